@@ -1,0 +1,1 @@
+"""Progress, errors, safe writes and paths."""

@@ -1,0 +1,20 @@
+"""Failures that a user can understand and act on."""
+
+
+class MedTLError(Exception):
+    """Its text is plain language that names the cause, fit for a dialog or for stderr."""
+
+
+class Cancelled(Exception):
+    """The user stopped the work."""
+
+
+def describe(error: Exception) -> str:
+    """What to tell the user about any failure."""
+    if isinstance(error, MedTLError):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+    if isinstance(error, MemoryError):
+        return "This computer ran out of memory."
+    return f"Something unexpected went wrong ({type(error).__name__}: {error})."

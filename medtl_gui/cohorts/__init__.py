@@ -1,0 +1,1 @@
+"""Labelled data: folders, sheets, the audit and splits."""

@@ -1,0 +1,1 @@
+"""Recipes, protocols and the run folder."""

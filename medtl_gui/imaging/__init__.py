@@ -1,0 +1,1 @@
+"""Files to Scans, windowing and enhancement, without torch."""

@@ -1,0 +1,51 @@
+"""From a frame to a network's input. Training and reading share it, so they cannot drift apart."""
+
+import cv2
+import numpy as np
+
+from medtl_gui.imaging.enhancement import enhance
+from medtl_gui.imaging.scan import Frame
+
+_WORKING_SIZE = 256  # the size at which the enhancement is defined
+_PERCENTILES = (0.5, 99.5)
+
+
+def network_picture(frame: Frame, size: int, enhancement: str = "none") -> np.ndarray:
+    """The whole frame stretched to uint8 (size, size, 1 or 3). The display window plays no part."""
+    if enhancement == "none":
+        picture = normalised_picture(frame, size)
+    else:
+        picture = _resize(enhance(normalised_picture(frame, _WORKING_SIZE), enhancement), size)
+    return picture.reshape(size, size, -1)
+
+
+def normalised_picture(frame: Frame, size: int) -> np.ndarray:
+    """uint8 (size, size) for a grey frame, scaled by its own values; (size, size, 3) for a colour one."""
+    pixels = frame.pixels
+    if pixels.ndim == 3:
+        if not _is_grey(pixels):
+            return _resize(pixels, size)
+        pixels = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
+    values = pixels.astype(np.float32)
+    if pixels.dtype.kind == "f":
+        values = np.nan_to_num(values, copy=False, posinf=0, neginf=0)
+    values = _resize(-values if frame.inverted else values, size)
+    low, high = np.percentile(values[::2, ::2], _PERCENTILES)
+    if high <= low:
+        low, high = values.min(), values.max()
+    if high - low <= 1e-5 * abs(high):  # blank, but for the rounding of the resize
+        return np.zeros((size, size), np.uint8)
+    return np.rint(np.clip((values - low) * np.float32(255 / (high - low)), 0, 255)).astype(np.uint8)
+
+
+def _is_grey(rgb: np.ndarray) -> bool:
+    """Grey scans are often saved with three channels, a little apart after compression."""
+    step = max(1, min(rgb.shape[:2]) // 48)
+    sample = rgb[::step, ::step].astype(np.int16)
+    spread = np.maximum(abs(sample[..., 0] - sample[..., 1]), abs(sample[..., 2] - sample[..., 1]))
+    return bool((spread > 4).mean() < 0.01)
+
+
+def _resize(picture: np.ndarray, size: int) -> np.ndarray:
+    shrinking = max(picture.shape[:2]) > size
+    return cv2.resize(picture, (size, size), interpolation=cv2.INTER_AREA if shrinking else cv2.INTER_LINEAR)

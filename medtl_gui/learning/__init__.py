@@ -1,0 +1,1 @@
+"""Backbones, augmentation, fine-tuning, feature selection and classifiers."""

@@ -1,0 +1,1 @@
+"""The saved model: predict, explain, recognise the unfamiliar."""
