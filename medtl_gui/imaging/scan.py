@@ -1,16 +1,43 @@
 """The one interface through which viewing, training and prediction see an image file."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 import numpy as np
+
+from medtl_gui.base.errors import Cancelled, MedTLError
+from medtl_gui.imaging.geometry import Gap, Placement, Spacing
+from medtl_gui.imaging.windowing import Window
+
+MAX_FRAME_PIXELS = 100_000_000
+MAX_FRAMES = 2_000_000
+MAX_VOLUME_BYTES = 4 << 30  # whatever has to be held whole
 
 
 @dataclass(frozen=True)
 class Frame:
     pixels: np.ndarray  # grey: (rows, columns) modality values; colour: (rows, columns, 3) uint8 RGB
     inverted: bool = False  # the lowest value shows white
+    windows: tuple[Window, ...] = ()  # as stored; the first is the default
+    spacing: Spacing | None = None
+    placement: Placement | None = None
+    unit: str = ""
+    seconds: float | None = None  # into a video
+
+
+@dataclass(frozen=True)
+class Details:
+    """What the corners of the viewer say. `patient` and `study` identify a person."""
+
+    patient: tuple[str, ...] = ()
+    study: tuple[str, ...] = ()
+    modality: str = ""
+    series: str = ""
+    lossy: bool = False
 
 
 class Scan(ABC):
@@ -18,9 +45,71 @@ class Scan(ABC):
 
     path: Path
     frame_count: int
+    patient_id: str = ""
+    series_id: str = ""
+    is_video: bool = False
+    frame_rate: float | None = None
+    details: Details = Details()
+    placements: tuple[Placement, ...] = ()  # of every frame, where they stack into a volume
+    gaps: tuple[Gap, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+    def frame(self, index: int) -> Frame:
+        if not 0 <= index < self.frame_count:
+            frames = "only frame 0" if self.frame_count == 1 else f"frames 0 to {self.frame_count - 1}"
+            raise MedTLError(f"{self.path} has no frame {index}: it has {frames}.")
+        with reading(self.source(index)[0]):
+            return self._read(index)
+
+    def source(self, index: int) -> tuple[Path, int]:
+        """The file that holds a frame, and the frame's number when that file is opened alone."""
+        return self.path, index
 
     @abstractmethod
-    def frame(self, index: int) -> Frame: ...
+    def _read(self, index: int) -> Frame: ...
 
-    @abstractmethod
-    def close(self) -> None: ...
+    def close(self) -> None:  # noqa: B027 (most scans hold no file open)
+        pass
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Decoders raise all manner of exceptions on bad files; each becomes a sentence naming the file."""
+    try:
+        yield
+    except (MedTLError, Cancelled, MemoryError):
+        raise
+    except FileNotFoundError as error:
+        raise MedTLError(f"{path} is missing: it was moved or removed, or never existed.") from error
+    except Exception as error:
+        if isinstance(error, OSError) and error.filename:
+            raise MedTLError(f"{path} could not be read: {error.strerror}.") from error
+        cause = " ".join(str(error).split()).rstrip(".")[:200] or type(error).__name__
+        raise MedTLError(f"{path} is damaged or truncated ({cause}).") from error
+
+
+def check_size(path: Path, rows: int, columns: int, frames: int = 1) -> None:
+    """Refuse from the header's figures, before anything is allocated."""
+    if min(rows, columns, frames) < 1:
+        raise MedTLError(f"{path} holds no image: its size is zero.")
+    if rows * columns > MAX_FRAME_PIXELS:
+        raise MedTLError(
+            f"{path} is too large: {columns:,} × {rows:,} pixels is past the limit of "
+            f"{MAX_FRAME_PIXELS:,} in a frame."
+        )
+    if frames > MAX_FRAMES:
+        raise MedTLError(f"{path} is too long: {frames:,} frames is past the limit of {MAX_FRAMES:,}.")
+
+
+def check_volume_size(subject: Path | str, size: int) -> None:
+    if size > MAX_VOLUME_BYTES:
+        raise MedTLError(
+            f"{subject} is too large: it needs {size / 2**30:,.1f} GB at once, past the limit of "
+            f"{MAX_VOLUME_BYTES >> 30} GB."
+        )

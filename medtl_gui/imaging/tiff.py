@@ -1,0 +1,70 @@
+"""TIFF, one frame a page."""
+
+import threading
+from pathlib import Path
+
+import numpy as np
+import tifffile
+from tifffile import PHOTOMETRIC
+
+from medtl_gui.imaging.pictures import picture_frame, to_eight_bits
+from medtl_gui.imaging.scan import Frame, Scan, check_size
+
+# The Orientation tag's values, as (transpose, row step, column step).
+_ORIENTATIONS = {
+    2: (False, 1, -1),
+    3: (False, -1, -1),
+    4: (False, -1, 1),
+    5: (True, 1, 1),
+    6: (True, 1, -1),
+    7: (True, -1, -1),
+    8: (True, -1, 1),
+}
+
+
+class TiffScan(Scan):
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._lock = threading.Lock()
+        self._file = tifffile.TiffFile(path)
+        try:
+            pages = [page.aspage() for page in self._file.pages]
+            self._pages = [page for page in pages if not (page.is_reduced or page.is_mask)] or pages[:1]
+            self.frame_count = len(self._pages)
+            if not pages:
+                raise ValueError("it has no readable page")
+            for page in self._pages:
+                check_size(path, page.imagelength, page.imagewidth, self.frame_count)
+                check_size(path, page.size // page.imagewidth // 4 + 1, page.imagewidth)  # depth and channels
+        except Exception:
+            self.close()
+            raise
+
+    def _read(self, index: int) -> Frame:
+        page = self._pages[index]
+        with self._lock:
+            ends = (start + size for start, size in zip(page.dataoffsets, page.databytecounts, strict=False))
+            if max(ends, default=0) > self._file.filehandle.size:
+                raise ValueError("the file ends before its pixels do")
+            planes = page.asarray(squeeze=False, maxworkers=1)[:, 0]
+        samples = np.moveaxis(planes, 0, -1).reshape(page.imagelength, page.imagewidth, -1)
+        if page.photometric == PHOTOMETRIC.PALETTE and page.colormap is not None:
+            colours = page.colormap.T
+            samples = (colours >> 8 if colours.max() > 255 else colours).astype(np.uint8)[samples[..., 0] * 1]
+        elif page.photometric == PHOTOMETRIC.SEPARATED:
+            light = 1 - samples / np.float32(np.iinfo(samples.dtype).max)
+            samples = to_eight_bits(light[..., :3] * light[..., 3:4], 1)
+        elif page.bitspersample < 8:
+            samples = to_eight_bits(samples, 2**page.bitspersample - 1)
+        if samples.shape[2] in (2, 4) and page.extrasamples != (tifffile.EXTRASAMPLE.UNASSALPHA,):
+            samples = samples[..., :-1]  # alpha that is multiplied in already, or no alpha at all
+        elif samples.shape[2] > 4:
+            samples = samples[..., :3]
+        transpose, down, across = _ORIENTATIONS.get(page.tags.valueof("Orientation"), (False, 1, 1))
+        samples = (samples.swapaxes(0, 1) if transpose else samples)[::down, ::across]
+        samples = np.ascontiguousarray(samples[..., 0] if samples.shape[2] == 1 else samples)
+        return picture_frame(samples, inverted=page.photometric == PHOTOMETRIC.MINISWHITE)
+
+    def close(self) -> None:
+        with self._lock:
+            self._file.close()
