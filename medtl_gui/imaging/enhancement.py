@@ -23,7 +23,8 @@ _LEAST_TRANSMISSION = 0.1
 _HAZIEST_SHARE = 0.001
 _SURROUND_LEVEL = 12  # no channel of the black frame around the field of view is brighter
 # A grey scan has no colour to keep the tissue visible: at full strength it turns black beside bone or fat.
-_GREY_SHARE = 0.35
+_GREY_SHARE = 0.45
+_MOST_GAIN = 4
 
 # BT.601 studio range, from RGB in 0..255; the last column is the offset.
 _YCBCR = np.array(
@@ -44,6 +45,8 @@ def enhance(picture: np.ndarray, view: str, strength: float = 1.0) -> np.ndarray
     result = _subtract_bottom_hat(picture, amount)
     if view != "bottom-hat":
         result = _dehaze(result, amount)
+    if picture.ndim == 2:
+        result = _restore_brightness(result, picture)
     if view == "ycbcr":
         result = _towards_ycbcr(result, min(strength, 1))
     return result
@@ -64,7 +67,9 @@ def _dehaze(picture: np.ndarray, amount: float) -> np.ndarray:
     if not in_view.any():
         return picture
     light = _atmospheric_light(small, in_view)
-    haze = _dark_channel([plane * np.float32(1 / a) for plane, a in zip(cv2.split(small), light, strict=True)])
+    haze = _dark_channel(
+        [plane * np.float32(1 / a) for plane, a in zip(cv2.split(small), light, strict=True)]
+    )
     # Past the method's own strength, what is left of the transmission shrinks again by the same factor.
     rough = np.maximum(1 - np.float32(_HAZE_REMOVED * min(amount, 1)) * haze, 0) ** max(amount, 1)
     slope, offset = (cv2.resize(part, (width, height)) for part in _guided_fit(_grey(small), rough))
@@ -104,6 +109,18 @@ def _guided_fit(guide: np.ndarray, rough: np.ndarray) -> tuple[np.ndarray, np.nd
     return mean(slope), mean(rough_mean - slope * guide_mean)
 
 
+def _restore_brightness(enhanced: np.ndarray, original: np.ndarray) -> np.ndarray:
+    """Both stages only darken grey tissue. A gain that eases off towards white brings its median back."""
+    steps = tuple(slice(None, None, max(1, side // _SIZE)) for side in original.shape)
+    tissue = original[steps] > _SURROUND_LEVEL
+    if not tissue.any():
+        return enhanced
+    wanted, found = (np.clip(np.median(each[steps][tissue]), 1, 254) for each in (original, enhanced))
+    gain = np.clip(wanted / (255 - wanted) * (255 - found) / found, 1, _MOST_GAIN)
+    levels = np.arange(256)
+    return cv2.LUT(enhanced, np.rint(255 * gain * levels / (255 + (gain - 1) * levels)).astype(np.uint8))
+
+
 def _towards_ycbcr(picture: np.ndarray, share: float) -> np.ndarray:
     if picture.ndim == 2:  # grey has no chroma, so only Y is kept
         return cv2.convertScaleAbs(picture, alpha=1 - share * (1 - _YCBCR[0, :3].sum()), beta=share * 16)
@@ -112,7 +129,9 @@ def _towards_ycbcr(picture: np.ndarray, share: float) -> np.ndarray:
 
 def _at_working_size(picture: np.ndarray) -> np.ndarray:
     shrinking = min(picture.shape[:2]) >= _SIZE
-    return cv2.resize(picture, (_SIZE, _SIZE), interpolation=cv2.INTER_AREA if shrinking else cv2.INTER_LINEAR)
+    return cv2.resize(
+        picture, (_SIZE, _SIZE), interpolation=cv2.INTER_AREA if shrinking else cv2.INTER_LINEAR
+    )
 
 
 def _grey(picture: np.ndarray) -> np.ndarray:
