@@ -1,5 +1,6 @@
 """Writes that leave the old file or the new one, and the version stamp of every stored format."""
 
+import itertools
 import json
 import os
 import uuid
@@ -53,3 +54,9 @@ def check_format_version(source: Path, found: object, supported: int) -> None:
         raise MedTLError(f"{source} has no valid format version, so it is damaged or not from MedTL.")
     if found > supported:
         raise MedTLError(f"{source} was written by a newer MedTL (format {found}). Update MedTL to open it.")
+
+
+def unused_path(folder: Path, stem: str, suffix: str = "") -> Path:
+    """`stem`, or else `stem-2`, `stem-3` and so on."""
+    names = (f"{stem}{f'-{number}' if number > 1 else ''}{suffix}" for number in itertools.count(1))
+    return next(folder / name for name in names if not (folder / name).exists())
