@@ -1,10 +1,16 @@
 """Labelled images, before and after the audit."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING, Self
 
-import numpy as np
+from medtl_gui.base.errors import MedTLError
+from medtl_gui.cohorts.wording import counted
+
+if TYPE_CHECKING:
+    import numpy as np
 
 
 @dataclass(frozen=True)
@@ -24,6 +30,16 @@ class Finding:
     message: str  # what was found
     action: str  # what is done about it
     files: tuple[str, ...] = ()
+    frames: tuple[int, ...] = ()  # one per file, where the finding is about images
+    captions: tuple[str, ...] = ()  # likewise
+
+    @classmethod
+    def about(cls, samples: Iterable[Sample], kind: str, message: str, action: str) -> Self:
+        shown = list(samples)
+        captions = tuple(" · ".join(filter(None, (s.label, s.patient, s.part))) for s in shown)
+        return cls(
+            kind, message, action, tuple(s.file for s in shown), tuple(s.frame for s in shown), captions
+        )
 
 
 @dataclass(frozen=True)
@@ -31,6 +47,8 @@ class Cohort:
     folder: Path
     samples: tuple[Sample, ...]
     findings: tuple[Finding, ...] = ()
+    patient_source: str = "none"  # where the ids came from, as in CohortOptions
+    volumes: int = 0  # how many scans the choice of slices applied to
 
     @property
     def classes(self) -> list[str]:
@@ -40,11 +58,35 @@ class Cohort:
     def patients_known(self) -> bool:
         return any(sample.patient for sample in self.samples)
 
+    @property
+    def class_counts(self) -> dict[str, int]:
+        return dict(sorted(Counter(sample.label for sample in self.samples).items()))
+
+    @property
+    def patient_count(self) -> int:
+        return len({sample.patient for sample in self.samples} - {""})
+
+    @property
+    def summary(self) -> str:
+        patients = counted(self.patient_count, "patient") if self.patients_known else "unknown patients"
+        classes = f"{len(self.classes)} class{'' if len(self.classes) == 1 else 'es'}"
+        return f"{counted(len(self.samples), 'image')} of {patients} in {classes}"
+
+    def require_two_classes(self) -> None:
+        if len(self.classes) < 2:
+            found = (
+                f"usable images of only one class ({self.classes[0]})" if self.samples else "no usable images"
+            )
+            raise MedTLError(
+                f"{self.folder} has {found}. Training needs at least two classes: "
+                "one folder for each class, or a sheet that labels the images."
+            )
+
 
 @dataclass(frozen=True, kw_only=True)
 class AuditedCohort(Cohort):
     """Only the samples fit to use; the findings say what became of the rest."""
 
-    groups: np.ndarray  # int per sample: one patient, with whatever must stay on the same side of a split
-    duplicate_groups: np.ndarray  # int per sample: copies only, for a split by image
-    fingerprints: np.ndarray  # uint8 (samples, bytes): recognises an image, and reveals no name or picture
+    groups: "np.ndarray"  # int per sample: one patient, with whatever must stay on the same side of a split
+    duplicate_groups: "np.ndarray"  # int per sample: copies only, for a split by image
+    fingerprints: "np.ndarray"  # uint8 (samples, bytes): recognises an image, and reveals no name or picture

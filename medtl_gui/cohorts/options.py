@@ -1,9 +1,66 @@
 """How to read a cohort. A recipe holds these keys too."""
 
-from pydantic import BaseModel, ConfigDict
+import re
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator
+
+NONE = "none"  # as the sheet or a column: use none, even if one is recognised
+PatientSource = Literal["auto", "column", "dicom", "folder", "pattern", "none"]
 
 
 class CohortOptions(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", str_strip_whitespace=True, allow_inf_nan=False)
+    """docs/cohorts.md explains every key. An empty name, or level 0, is worked out from the data."""
+
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        str_strip_whitespace=True,
+        allow_inf_nan=False,
+        coerce_numbers_to_str=True,
+    )
 
     labels: str = ""  # the sheet; empty: the one in the data folder, or else class folders
+    file_column: str = ""
+    label_column: str = ""
+    patient_column: str = ""
+    part_column: str = ""
+    label_level: int = Field(0, ge=0, le=50)  # 1: the folders directly inside the data folder
+    ready_made_split: bool = True
+
+    patient_source: PatientSource = "auto"
+    patient_tag: str = "PatientID"
+    patient_level: int = Field(0, ge=0, le=50)
+    patient_pattern: str = Field("", max_length=200)  # such as {patient}_*
+
+    slices: str = "middle 10"  # of each volume; or "all", or a range counted from 1, such as "40-80"
+
+    @field_validator("patient_pattern")
+    @classmethod
+    def _names_the_patient(cls, pattern: str) -> str:
+        if pattern and (pattern.count("{patient}") != 1 or pattern.count("*") + pattern.count("#") > 4):
+            raise ValueError("write {patient} once, with up to four * or #, such as {patient}_*")
+        return pattern
+
+    @field_validator("slices")
+    @classmethod
+    def _is_a_choice_of_slices(cls, slices: str) -> str:
+        text = slices.lower()
+        if text == "all":
+            return text
+        if middle := re.fullmatch(r"middle[ :=-]*([1-9]\d{0,6})", text):
+            return f"middle {middle[1]}"
+        if (span := re.fullmatch(r"([1-9]\d{0,6}) *[-–] *(\d{1,7})", text)) and int(span[1]) <= int(span[2]):
+            return f"{span[1]}-{span[2]}"
+        raise ValueError('write "all", "middle 10" or a range counted from 1, such as "40-80"')
+
+    def chosen_slices(self, count: int) -> range:
+        """The frames to use of a scan that has `count`."""
+        if self.slices == "all" or count == 1:
+            return range(count)
+        if self.slices.startswith("middle"):
+            wanted = min(count, int(self.slices.split()[1]))
+            first = (count - wanted + 1) // 2
+            return range(first, first + wanted)
+        first, last = map(int, self.slices.split("-"))
+        return range(first - 1, min(last, count))

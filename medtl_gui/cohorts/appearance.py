@@ -1,0 +1,90 @@
+"""All that the audit needs to know about each image, from one decoding."""
+
+import hashlib
+from collections.abc import Sequence
+from itertools import groupby
+
+import cv2
+import numpy as np
+
+from medtl_gui.base.errors import MedTLError
+from medtl_gui.base.progress import Progress
+from medtl_gui.cohorts import fingerprints, look_alikes
+from medtl_gui.cohorts.cohort import Sample
+from medtl_gui.cohorts.threads import in_threads
+from medtl_gui.imaging.opening import open_scan
+from medtl_gui.imaging.preprocessing import normalised_picture
+
+_BATCH = 32
+_BORDER_CELLS = 16
+_DARK = 24  # of 255: outside the field of view
+_RING = np.pad(np.zeros((_BORDER_CELLS - 2,) * 2, bool), 1, constant_values=True)
+
+# One record per image.
+APPEARANCE = np.dtype(
+    [
+        ("digest", "S16"),  # of the decoded pixels
+        ("blank", bool),
+        ("shape", np.int32, 3),  # rows, columns, and 1 for colour
+        ("border", np.uint8, int(_RING.sum())),  # how much of each cell around the edge is dark
+        ("fingerprint", np.uint8, fingerprints.FINGERPRINT_BYTES),
+        ("likeness", np.int8, look_alikes.LIKENESS_LENGTH),
+    ]
+)
+
+
+def read_appearances(samples: Sequence[Sample], progress: Progress) -> tuple[np.ndarray, dict[int, str]]:
+    """An APPEARANCE per sample, and why each of those that could not be read could not."""
+    records = np.zeros(len(samples), APPEARANCE)
+    failures: dict[int, str] = {}
+    batches: list[list[list[int]]] = [[]]
+    for _, frames in groupby(range(len(samples)), key=lambda row: samples[row].path):
+        if sum(map(len, batches[-1])) >= _BATCH:
+            batches.append([])
+        batches[-1].append(list(frames))
+
+    def read(batch: list[list[int]]) -> None:
+        details: dict[int, np.ndarray] = {}
+
+        def take_fingerprints() -> None:
+            if details:
+                records["fingerprint"][list(details)] = fingerprints.fingerprints_of(
+                    np.array([*details.values()])
+                )
+                details.clear()
+
+        for rows in batch:
+            try:
+                with open_scan(samples[rows[0]].path) as scan:
+                    for row in rows:
+                        progress.check()
+                        try:
+                            frame = scan.frame(samples[row].frame)
+                        except MedTLError as error:
+                            failures[row] = str(error)
+                            continue
+                        picture = normalised_picture(frame, fingerprints.PICTURE_SIZE)
+                        _describe(frame.pixels, picture, records[row])
+                        details[row] = fingerprints.detail(picture)
+                        if len(details) >= _BATCH:
+                            take_fingerprints()
+            except MedTLError as error:
+                failures.update(dict.fromkeys(rows, str(error)))
+        take_fingerprints()
+
+    for _ in in_threads(read, batches, "Checking the images", progress):
+        pass
+    return records, dict(sorted(failures.items()))
+
+
+def _describe(pixels: np.ndarray, picture: np.ndarray, record: np.void) -> None:
+    colour = picture.ndim == 3
+    grey = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY) if colour else picture
+    digest = hashlib.sha256(f"{pixels.shape}{pixels.dtype}".encode())
+    digest.update(np.ascontiguousarray(pixels).data)
+    dark = cv2.resize((grey < _DARK) * np.uint8(255), _RING.shape, interpolation=cv2.INTER_AREA)
+    record["digest"] = digest.digest()[:16]
+    record["blank"] = not picture.any()
+    record["shape"] = (*pixels.shape[:2], colour)
+    record["border"] = dark[_RING]
+    record["likeness"] = look_alikes.likeness(grey)

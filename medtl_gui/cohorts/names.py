@@ -1,0 +1,55 @@
+"""Labels, ids and file names as people type them."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable
+
+_EXTENSION = re.compile(
+    r"\.(nii(\.gz)?|jpe?g|jfif|png|bmp|tiff?|webp|gif|jp2|dcm|dicom|ima|mp4|m4v|avi|mov|mkv|mpe?g|wmv|webm)$",
+    re.IGNORECASE,
+)
+_LEADING_ZEROS = re.compile(r"(?<!\d)0+(?=\d)")
+_INVISIBLE = re.compile("[\u200b\u200e\u200f\u2060\ufeff]")
+_PART = re.compile(
+    r"(?:(?:seg|images?|data)[ _-])?(?:(train(?:ing)?)|(val(?:id(?:ation|ate)?)?|dev)|(test(?:ing)?|hold-?out))"
+    r"(?:[ _-]?(?:set|data|images?))?",
+    re.IGNORECASE,
+)
+
+
+def tidy(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).split())
+
+
+def without_extension(name: str) -> str:
+    return _EXTENSION.sub("", name)
+
+
+def without_zeros(name: str) -> str:
+    """Spreadsheets turn 007 into 7."""
+    return _LEADING_ZEROS.sub("", name)
+
+
+def loose(name: str) -> str:
+    """What is left of a name without case, stray spaces, extension and leading zeros."""
+    return without_zeros(without_extension(tidy(name).casefold()))
+
+
+def natural_order(file: str) -> tuple[str, str]:
+    """A sort key that puts 2.png before 10.png."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), file.casefold()), file
+
+
+def part_named(name: str) -> str:
+    """The part of a ready-made split that a folder or cell names, or ""."""
+    match = _PART.fullmatch(name.strip())
+    return ("train", "validation", "test")[match.lastindex - 1] if match and match.lastindex else ""
+
+
+def usual_spellings(names: Iterable[str], preferred: Iterable[str] = ()) -> dict[str, str]:
+    """One spelling for all names that differ only in case or spacing: a preferred one, or the commonest."""
+    counts = Counter(names)
+    ranked = sorted(counts, key=lambda name: (counts[name], name))
+    usual = {tidy(name).casefold(): tidy(name) for name in (*ranked, *sorted(preferred))}
+    return {name: usual[tidy(name).casefold()] for name in counts}

@@ -1,0 +1,30 @@
+"""Reads many files at once, in order, and stops promptly."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from typing import TypeVar
+
+from medtl_gui.base.progress import Progress
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+_THREADS = min(8, os.cpu_count() or 1)
+
+
+def in_threads(
+    work: Callable[[Item], Result], items: Sequence[Item], stage: str, progress: Progress
+) -> Iterator[Result]:
+    pool = ThreadPoolExecutor(_THREADS)
+    waiting: deque[Future[Result]] = deque()
+    try:
+        for done in range(len(items)):
+            ahead = items[done + len(waiting) : done + 2 * _THREADS]
+            waiting.extend(pool.submit(work, item) for item in ahead)
+            progress.step(stage, done, len(items))
+            while not wait([waiting[0]], timeout=0.1).done:
+                progress.check()
+            yield waiting.popleft().result()
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
