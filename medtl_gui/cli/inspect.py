@@ -6,13 +6,11 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
-from pydantic import ValidationError
-
 from medtl_gui.base.errors import MedTLError
 from medtl_gui.cli.terminal import terminal_progress
 from medtl_gui.cohorts.audit import audit_cohort
 from medtl_gui.cohorts.cohort import AuditedCohort, Cohort
-from medtl_gui.cohorts.options import CohortOptions
+from medtl_gui.cohorts.options import CohortOptions, cohort_options
 from medtl_gui.cohorts.reading import read_cohort
 from medtl_gui.cohorts.wording import counted, listed
 
@@ -51,12 +49,7 @@ def _options(labels: str, settings: list[str]) -> CohortOptions:
             keys = listed(CohortOptions.model_fields, most=20)
             raise MedTLError(f'"{setting}" is not KEY=VALUE with a known key. The keys are {keys}.')
         values[key] = value
-    try:
-        return CohortOptions.model_validate(values)
-    except ValidationError as error:
-        first = error.errors()[0]
-        cause = first["msg"].removeprefix("Value error, ")
-        raise MedTLError(f"{first['loc'][0]} cannot be {first['input']!r}: {cause}.") from error
+    return cohort_options(values)
 
 
 def _as_json(cohort: Cohort, audited: AuditedCohort) -> str:

@@ -162,14 +162,14 @@ def _about_classes(cohort: Cohort, samples: Sequence[Sample], groups: np.ndarray
         action = (
             f"Training needs at least 3 in every class. Add {unit}s, or leave such a class out."
             if any(len(members[name]) < 3 for name in few)
-            else "Every part of the split gets at least one, but the figures for such a class will be uncertain."
+            else "Each part of the split gets at least one, but figures for such a class will be uncertain."
         )
         shown = (each[len(each) // 2] for name in few for each in members[name].values())
         findings.append(Finding.about(shown, "few-patients", message, action))
     for name in sorted(images.keys() - few):
         commonest = max(members[name].values(), key=len)
         if cohort.patients_known and len(commonest) > images[name] / 3:
-            message = f"One patient or recording supplies {len(commonest):,} of the {images[name]:,} images of {name}."
+            message = f"One patient supplies {len(commonest):,} of the {images[name]:,} images of {name}."
             action = "Kept, on one side of the split. The class is less varied than its size suggests."
             findings.append(Finding.about(commonest, "dominant-patient", message, action))
     return findings

@@ -1,7 +1,7 @@
 """Labelled images, before and after the audit."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -68,9 +68,8 @@ class Cohort:
 
     @property
     def summary(self) -> str:
-        patients = counted(self.patient_count, "patient") if self.patients_known else "unknown patients"
         classes = f"{len(self.classes)} class{'' if len(self.classes) == 1 else 'es'}"
-        return f"{counted(len(self.samples), 'image')} of {patients} in {classes}"
+        return f"{images_and_patients(self.samples)} in {classes}"
 
     def require_two_classes(self) -> None:
         if len(self.classes) < 2:
@@ -90,3 +89,12 @@ class AuditedCohort(Cohort):
     groups: "np.ndarray"  # int per sample: one patient, with whatever must stay on the same side of a split
     duplicate_groups: "np.ndarray"  # int per sample: copies only, for a split by image
     fingerprints: "np.ndarray"  # uint8 (samples, bytes): recognises an image, and reveals no name or picture
+
+
+def images_and_patients(samples: Sequence[Sample]) -> str:
+    images = Counter(sample.patient for sample in samples)
+    unknown = images.pop("", 0)
+    if not images:
+        return f"{counted(unknown, 'image')} of unknown patients"
+    remark = f" ({unknown:,} with no patient id)" if unknown else ""
+    return f"{counted(len(samples), 'image')}{remark} of {counted(len(images), 'patient')}"

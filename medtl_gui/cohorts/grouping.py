@@ -30,7 +30,7 @@ class _Groups:
         self._totals = Counter(label for _, label in members)
 
     def join(self, pairs: np.ndarray, share: float = 1) -> list[tuple[int, int]]:
-        """Join each pair's groups in turn, unless that passes `share` of a class. Returns the pairs refused."""
+        """Join each pair's groups, unless that passes `share` of a class. Returns the pairs refused."""
         refused = []
         for first, second in pairs.tolist():
             one, other = self._root(self._units[first]), self._root(self._units[second])

@@ -96,8 +96,8 @@ def _require_columns(sheet: Sheet, columns: Columns) -> None:
     lacking = "label" if not columns.label else "" if columns.file or columns.patient else "file"
     if lacking:
         raise MedTLError(
-            f"No {lacking} column was recognised in {sheet.path}, whose columns are {listed(sheet.headings, 12)}. "
-            f'Name one "{lacking}", or choose it ({lacking}_column=NAME).'
+            f"No {lacking} column was recognised in {sheet.path}, whose columns are "
+            f'{listed(sheet.headings, 12)}. Name one "{lacking}", or choose it ({lacking}_column=NAME).'
         )
 
 
@@ -160,7 +160,7 @@ class _FileIndex:
                 return paths
         if paths := self._ending_in(steps):
             return paths
-        # A path from another computer must end in the whole of a path here: a like name elsewhere is no match.
+        # A path from another computer must end in a whole path here: a namesake elsewhere is no match.
         for start in range(1, len(steps)):
             tail = steps[start:]
             if paths := [path for path in self._ending_in(tail) if path.count("/") == len(tail) - 1]:

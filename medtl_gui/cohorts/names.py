@@ -12,7 +12,8 @@ _EXTENSION = re.compile(
 _LEADING_ZEROS = re.compile(r"(?<!\d)0+(?=\d)")
 _INVISIBLE = re.compile("[\u200b\u200e\u200f\u2060\ufeff]")
 _PART = re.compile(
-    r"(?:(?:seg|images?|data)[ _-])?(?:(train(?:ing)?)|(val(?:id(?:ation|ate)?)?|dev)|(test(?:ing)?|hold-?out))"
+    r"(?:(?:seg|images?|data)[ _-])?"
+    r"(?:(train(?:ing)?)|(val(?:id(?:ation|ate)?)?|dev)|(test(?:ing)?|hold-?out))"
     r"(?:[ _-]?(?:set|data|images?))?",
     re.IGNORECASE,
 )

@@ -1,9 +1,12 @@
 """How to read a cohort. A recipe holds these keys too."""
 
 import re
+from collections.abc import Mapping
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+
+from medtl_gui.base.errors import MedTLError
 
 NONE = "none"  # as the sheet or a column: use none, even if one is recognised
 PatientSource = Literal["auto", "column", "dicom", "folder", "pattern", "none"]
@@ -25,20 +28,20 @@ class CohortOptions(BaseModel):
     label_column: str = ""
     patient_column: str = ""
     part_column: str = ""
-    label_level: int = Field(0, ge=0, le=50)  # 1: the folders directly inside the data folder
+    label_level: int = Field(default=0, ge=0, le=50)  # 1: the folders directly inside the data folder
     ready_made_split: bool = True
 
     patient_source: PatientSource = "auto"
     patient_tag: str = "PatientID"
-    patient_level: int = Field(0, ge=0, le=50)
-    patient_pattern: str = Field("", max_length=200)  # such as {patient}_*
+    patient_level: int = Field(default=0, ge=0, le=50)
+    patient_pattern: str = Field(default="", max_length=200)  # such as {patient}_*
 
     slices: str = "middle 10"  # of each volume; or "all", or a range counted from 1, such as "40-80"
 
     @field_validator("patient_pattern")
     @classmethod
     def _names_the_patient(cls, pattern: str) -> str:
-        if pattern and (pattern.count("{patient}") != 1 or pattern.count("*") + pattern.count("#") > 4):
+        if pattern and not is_pattern(pattern):
             raise ValueError("write {patient} once, with up to four * or #, such as {patient}_*")
         return pattern
 
@@ -64,3 +67,18 @@ class CohortOptions(BaseModel):
             return range(first, first + wanted)
         first, last = map(int, self.slices.split("-"))
         return range(first - 1, min(last, count))
+
+
+def cohort_options(values: Mapping[str, object]) -> CohortOptions:
+    """Options from what a user typed."""
+    try:
+        return CohortOptions.model_validate(values)
+    except ValidationError as error:
+        first = error.errors()[0]
+        cause = first["msg"].removeprefix("Value error, ")
+        raise MedTLError(f'{first["loc"][0]} cannot be "{first["input"]}": {cause}.') from error
+
+
+def is_pattern(pattern: str) -> bool:
+    """Few wildcards keep matching quick, however long the names."""
+    return pattern.count("{patient}") == 1 and pattern.count("*") + pattern.count("#") <= 4

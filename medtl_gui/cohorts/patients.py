@@ -100,7 +100,7 @@ def chosen_source(options: CohortOptions) -> str:
 def candidate_ids(
     folder: Path, files: Sequence[str], wanted: set[str], options: CohortOptions, progress: Progress
 ) -> Iterator[tuple[str, list[str]]]:
-    """Every way in which files may carry the ids (`wanted`, in loose form) of a sheet with a row per patient."""
+    """Every way in which files may carry the ids of a row-per-patient sheet (`wanted`, in loose form)."""
     source = chosen_source(options)
     if source == "pattern":
         yield source, _from_names(files, options.patient_pattern)

@@ -27,7 +27,7 @@ def read_cohort(data: Path, options: CohortOptions, progress: Progress) -> Cohor
 
 
 def find_sheet(data: Path, options: CohortOptions, progress: Progress) -> Sheet | None:
-    """The chosen sheet; else the folder's `labels`; else its only sheet, if that labels images or patients."""
+    """The chosen sheet; else the folder's `labels`; else its only sheet, if that holds labels."""
     if not data.is_dir():
         cause = "is a file" if data.exists() else "does not exist"
         raise MedTLError(f"{data} {cause}. Choose the folder that holds the images.")
@@ -54,7 +54,7 @@ def find_sheet(data: Path, options: CohortOptions, progress: Progress) -> Sheet 
 def read_labelled(data: Path, sheet: Sheet | None, options: CohortOptions, progress: Progress) -> Cohort:
     """The cohort that `sheet` labels, or without one the class folders."""
     progress.step("Looking for images")
-    folder = data.absolute()
+    folder = data.resolve()
     start = len(folder.parts)
     files = sorted(("/".join(path.parts[start:]) for path in find_scans(folder)), key=natural_order)
     if not files:
@@ -158,6 +158,7 @@ def _one_per_image(samples: list[Sample]) -> tuple[tuple[Sample, ...], list[Find
         message = f"The sheet lists {counted(len(repeated), 'image')} more than once."
         findings.append(Finding.about(repeated, "repeated-rows", message, "Each is used once."))
     if disputed:
-        message = f"The sheet gives conflicting labels, patients or parts for {counted(len(by_image) - len(kept), 'image')}."
+        images = counted(len(by_image) - len(kept), "image")
+        message = f"The sheet gives conflicting labels, patients or parts for {images}."
         findings.append(Finding.about(disputed, "conflicting-labels", message, "Left out."))
     return tuple(kept), findings

@@ -24,8 +24,9 @@ _COLUMNS_READ = 1000  # Excel often claims all 16,384
 
 # Without case, spaces or punctuation; the likeliest first.
 _NAMES = {
-    "file": "file filename filepath path imagepath imagefile imagefilename imagename image imageid imageindex "
-    "img imgpath imgname imgid fname relativepath files images picture scan scanid volume series video folder",
+    "file": "file filename filepath path imagepath imagefile imagefilename imagename image imageid "
+    "imageindex img imgpath imgname imgid fname relativepath files images picture scan scanid volume "
+    "series video folder",
     "label": "label labels class classname classlabel diagnosis dx finding findings findinglabels category "
     "target groundtruth pathology condition disease outcome tumortype tumourtype grade group",
     "patient": "patient patientid patientno patientnumber patientcode patid ptid pid subject subjectid "

@@ -49,7 +49,10 @@ def find_shortcuts(
                 for k in range(len(classes))
                 for i in np.flatnonzero(right & (labels == k))[:_EXAMPLES]
             ]
-            message = f"{name} alone predicts the class: {score:.0%} balanced accuracy, where chance is {chance:.0%}."
+            message = (
+                f"{name} alone predicts the class: {score:.0%} balanced accuracy, "
+                f"where chance is {chance:.0%}."
+            )
             action = f"Kept, but a model may learn this shortcut instead of the disease. {advice}"
             findings.append(Finding.about(shown, "shortcut", message, action))
     return findings

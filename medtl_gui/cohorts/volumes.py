@@ -87,7 +87,7 @@ def _take_series(
         slices.taken += [Slice(entry, 0, name) for entry in members if entry.file in chosen]
         passed_over += [entry.file for entry in members if entry.file not in in_series]
     if passed_over:
-        message = f"Beside the largest series in their folder, but no part of it: {counted(len(passed_over), 'file')}."
+        message = f"Not part of the largest series in their folder: {counted(len(passed_over), 'file')}."
         action = "Left out. To use another series too, give it a folder of its own."
         slices.findings.append(Finding("other-series", message, action, tuple(passed_over)))
     return rest

@@ -4,6 +4,7 @@ from collections import OrderedDict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
+from itertools import islice
 from pathlib import Path
 
 from PySide6.QtCore import (
@@ -63,7 +64,9 @@ class Gallery(QListView):
         return self._thumbnails.items
 
     def show_images(self, items: Sequence[GalleryItem]) -> None:
-        lines = min(2, max((item.caption.count("\n") + 1 for item in items[:100] if item.caption), default=0))
+        lines = min(
+            2, max((item.caption.count("\n") + 1 for item in islice(items, 100) if item.caption), default=0)
+        )
         cell = self.iconSize() + QSize(20 if lines else 6, lines * self.fontMetrics().height() + 8)
         self.setGridSize(cell + QSize(2, 2))
         self._thumbnails.reset(items, cell)
