@@ -74,7 +74,7 @@ def _dehaze(picture: np.ndarray, amount: float) -> np.ndarray:
     rough = np.maximum(1 - np.float32(_HAZE_REMOVED * min(amount, 1)) * haze, 0) ** max(amount, 1)
     slope, offset = (cv2.resize(part, (width, height)) for part in _guided_fit(_grey(small), rough))
     slope *= _grey(picture)
-    slope += offset
+    slope = cv2.add(slope, offset)
     gain = np.reciprocal(np.clip(slope, _LEAST_TRANSMISSION, 1, out=slope), out=slope)
     planes = [
         cv2.add(cv2.multiply(np.subtract(plane, a, dtype=np.float32), gain), a, dtype=cv2.CV_8U)
