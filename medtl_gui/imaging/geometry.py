@@ -1,7 +1,8 @@
 """Where a frame lies in the patient. Vectors are DICOM's: millimetres to the left, posterior and head."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -9,6 +10,8 @@ Vector = tuple[float, float, float]
 PLANES = ("sagittal", "coronal", "axial")  # by the patient's axis that each is normal to
 _LETTERS = ("RL", "AP", "FH")
 _OBLIQUE = 0.25  # a direction's lesser parts are named from here up
+SAME_PLACE = 0.001  # millimetres
+_SAME_DIRECTION = 0.01
 _GAP = 1.5  # times the usual step
 
 
@@ -28,20 +31,24 @@ class Placement:
     across: Vector  # unit vector along a row
     down: Vector
 
-    @property
+    @cached_property
     def normal(self) -> np.ndarray:
-        """Points mainly to the patient's left, posterior or head."""
+        """The way that a series runs: into the screen, but always to the head for axial slices."""
         (a, b, c), (d, e, f) = self.across, self.down
         normal = np.array([b * f - c * e, c * d - a * f, a * e - b * d])
-        return normal if normal[abs(normal).argmax()] > 0 else -normal
+        return -normal if abs(normal).argmax() == 2 and normal[2] < 0 else normal
 
     @property
     def plane(self) -> str:
         return PLANES[int(abs(self.normal).argmax())]
 
-    @property
+    @cached_property
     def depth(self) -> float:
         return float(self.normal @ self.origin)
+
+    def is_parallel(self, other: "Placement") -> bool:
+        pairs = zip(self.across + self.down, other.across + other.down, strict=True)
+        return all(abs(mine - theirs) < _SAME_DIRECTION for mine, theirs in pairs)
 
     def edge_letters(self) -> tuple[str, str, str, str]:
         """For the left, top, right and bottom edges."""
@@ -55,17 +62,32 @@ class Gap:
     missing: int  # slices
     millimetres: float | None = None  # between the frames on either side
 
+    def __str__(self) -> str:
+        slices = "1 slice is" if self.missing == 1 else f"{self.missing:,} slices are"
+        apart = f", which lie {self.millimetres:.3g} mm apart" if self.millimetres else ""
+        return f"{slices} missing between images {self.after + 1} and {self.after + 2}{apart}."
+
+
+def vector(values: Iterable[float]) -> Vector:
+    x, y, z = map(float, values)
+    return x, y, z
+
+
+def stacks(placements: Sequence[Placement]) -> bool:
+    """Whether they are the slices of one volume, in order."""
+    steps = np.diff([placement.depth for placement in placements])
+    ordered = len(steps) > 0 and (steps.min() > SAME_PLACE or steps.max() < -SAME_PLACE)
+    return bool(ordered) and all(map(placements[0].is_parallel, placements))
+
 
 def find_gaps(depths: Sequence[float]) -> tuple[Gap, ...]:
-    """Steps much longer than the slices around them. A change of slice thickness is no gap."""
-    steps = np.diff(depths)
-    if len(steps) < 2 or steps.min() <= 0:
+    """Steps much longer than those around them. A lasting change of slice thickness is no gap."""
+    steps = abs(np.diff(depths))
+    if len(steps) < 2:
         return ()
     gaps = []
     for index in np.flatnonzero(steps > _GAP * steps.min()):
-        sides = [
-            side for side in (steps[max(index - 3, 0) : index], steps[index + 1 : index + 4]) if len(side)
-        ]
+        sides = steps[max(index - 3, 0) : index], steps[index + 1 : index + 4]
         usual = max([side.min() for side in sides if len(side) == 3] or [steps.min()])
         if steps[index] > _GAP * usual:
             gaps.append(Gap(int(index), round(steps[index] / usual) - 1, float(steps[index])))

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageOps
 
-from medtl_gui.imaging.scan import Frame, Scan, check_size
+from medtl_gui.imaging.scan import Frame, Scan, check_size, modality_values
 from medtl_gui.imaging.windowing import AS_STORED
 
 Image.MAX_IMAGE_PIXELS = None  # `check_size` is the guard, and words its refusal for users
@@ -52,7 +52,9 @@ def picture_frame(samples: np.ndarray, inverted: bool = False) -> Frame:
         else:
             whole = samples.dtype.kind in "ui"
             samples = to_eight_bits(samples, np.iinfo(samples.dtype).max if whole else max(samples.max(), 1))
-    return Frame(samples, inverted, (AS_STORED,) if samples.dtype == np.uint8 else ())
+    if samples.dtype == np.uint8:
+        return Frame(samples, inverted, (AS_STORED,))
+    return Frame(modality_values(samples), inverted)
 
 
 def to_eight_bits(colour: np.ndarray, brightest: float) -> np.ndarray:

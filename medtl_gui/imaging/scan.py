@@ -5,13 +5,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from medtl_gui.base.errors import Cancelled, MedTLError
+from medtl_gui.base.progress import Progress
 from medtl_gui.imaging.geometry import Gap, Placement, Spacing
 from medtl_gui.imaging.windowing import Window
+
+if TYPE_CHECKING:
+    from medtl_gui.imaging.volume import Volume
 
 MAX_FRAME_PIXELS = 100_000_000
 MAX_FRAMES = 2_000_000
@@ -27,6 +31,7 @@ class Frame:
     placement: Placement | None = None
     unit: str = ""
     seconds: float | None = None  # into a video
+    view: str = ""  # laterality and projection, such as "L MLO"
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,7 @@ class Details:
     study: tuple[str, ...] = ()
     modality: str = ""
     series: str = ""
+    number: int = 0  # of the series
     lossy: bool = False
 
 
@@ -50,7 +56,7 @@ class Scan(ABC):
     is_video: bool = False
     frame_rate: float | None = None
     details: Details = Details()
-    placements: tuple[Placement, ...] = ()  # of every frame, where they stack into a volume
+    plane: str = ""  # "axial", "coronal" or "sagittal" where the frames form a volume
     gaps: tuple[Gap, ...] = ()
     warnings: tuple[str, ...] = ()
 
@@ -65,6 +71,9 @@ class Scan(ABC):
         """The file that holds a frame, and the frame's number when that file is opened alone."""
         return self.path, index
 
+    def volume(self, progress: Progress) -> "Volume":
+        raise MedTLError(f"The frames of {self.path} do not form a volume.")
+
     @abstractmethod
     def _read(self, index: int) -> Frame: ...
 
@@ -76,6 +85,22 @@ class Scan(ABC):
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def modality_values(stored: np.ndarray, slope: float = 1, intercept: float = 0) -> np.ndarray:
+    """Finite, in the machine's byte order, and of 16 bits where those are enough; else float32."""
+    if stored.dtype.kind in "ui" and stored.itemsize <= 2 and slope == 1:
+        if intercept == 0 and stored.dtype != np.int8:
+            return stored.astype(stored.dtype.newbyteorder("="), copy=False)
+        low, high = int(stored.min()) + intercept, int(stored.max()) + intercept
+        if intercept % 1 == 0 and min(low, intercept) >= -(2**15) and max(high, intercept) < 2**15:
+            return stored.astype(np.int16) + np.int16(intercept)
+    with np.errstate(over="ignore", invalid="ignore"):
+        values = stored.astype(np.float32) * np.float32(slope) + np.float32(intercept)
+    finite = np.isfinite(values)
+    if not finite.all():  # masked maps hold NaN outside the mask
+        values[~finite] = values[finite].min(initial=0)
+    return values
 
 
 @contextmanager

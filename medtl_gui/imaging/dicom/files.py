@@ -1,0 +1,67 @@
+"""One DICOM file as a Scan: a picture, many frames, or a video."""
+
+import io
+import threading
+from pathlib import Path
+
+from pydicom import Dataset, uid
+
+from medtl_gui.base.progress import Progress
+from medtl_gui.imaging.dicom import attributes
+from medtl_gui.imaging.dicom.header import PixelElement, details, number, numbers, read_header, text
+from medtl_gui.imaging.dicom.pixel_data import JoinedFragments, PixelData, fragments
+from medtl_gui.imaging.geometry import Placement, find_gaps, stacks
+from medtl_gui.imaging.scan import Frame, Scan, check_size
+from medtl_gui.imaging.video import VideoScan
+from medtl_gui.imaging.volume import Volume, stack_slices
+
+
+def open_dicom(path: Path, progress: Progress) -> Scan:
+    dataset, element = read_header(path)
+    scan: Scan
+    if dataset.file_meta.TransferSyntaxUID in uid.MPEGTransferSyntaxes:
+        spans = fragments(path, element)
+        scan = VideoScan(path, progress, lambda: io.BufferedReader(JoinedFragments(path, spans)))
+        scan.spacing = attributes.spacing(dataset, 0) or scan.spacing
+    else:
+        scan = DicomFile(path, dataset, element)
+    scan.patient_id, scan.series_id = text(dataset, "PatientID"), text(dataset, "SeriesInstanceUID")
+    scan.details = details(dataset)
+    return scan
+
+
+class DicomFile(Scan):
+    """Frames keep their stored order, so that a frame's number means the same in every program."""
+
+    def __init__(self, path: Path, dataset: Dataset, element: PixelElement) -> None:
+        self.path, self._dataset = path, dataset
+        self.frame_count = frame_count(dataset)
+        check_size(path, dataset.get("Rows") or 0, dataset.get("Columns") or 0, self.frame_count)
+        self._pixel_data = PixelData(path, dataset, element, self.frame_count)
+        self._lock = threading.Lock()  # a Dataset converts its elements in place as they are read
+        self._placements: list[Placement] = []
+        if self.frame_count == 1:
+            return
+        period = number(dataset, "FrameTime") or (numbers(dataset, "FrameTimeVector") or [0])[-1]
+        stated = number(dataset, "RecommendedDisplayFrameRate") or number(dataset, "CineRate")
+        self.frame_rate = stated if stated > 0 else 1000 / period if period > 0 else None
+        self.is_video = self.frame_rate is not None
+        if len(dataset.get("PerFrameFunctionalGroupsSequence") or ()) == self.frame_count:
+            placed = [attributes.placement(dataset, index) for index in range(self.frame_count)]
+            self._placements = [placement for placement in placed if placement]
+            if all(placed) and stacks(self._placements):
+                self.gaps = find_gaps([placement.depth for placement in self._placements])
+                size = attributes.spacing(dataset, 0)
+                self.plane = self._placements[0].plane if size and size.millimetres else ""
+
+    def _read(self, index: int) -> Frame:
+        stored = self._pixel_data.stored(index)
+        with self._lock:
+            return attributes.interpret(self._dataset, index, stored)
+
+    def volume(self, progress: Progress) -> Volume:
+        return stack_slices(self, self._placements, progress)
+
+
+def frame_count(dataset: Dataset) -> int:
+    return int(number(dataset, "NumberOfFrames")) or 1
