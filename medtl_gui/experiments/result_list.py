@@ -1,0 +1,52 @@
+"""The runs that this user has made or opened. Each has a file of its own, so writers never collide."""
+
+import hashlib
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from medtl_gui.base.errors import MedTLError
+from medtl_gui.base.files import read_json, write_json
+from medtl_gui.base.paths import user_path
+from medtl_gui.experiments.result_format import read_results_json
+
+_FORMAT = 1
+_LIST = "known-runs"
+
+
+@dataclass(frozen=True)
+class KnownRun:
+    folder: Path
+    finished: datetime
+    kind: str
+    recipe_name: str
+    synthetic: bool
+
+
+def remember_run(folder: Path) -> None:
+    write_json(_entry(folder), {"format": _FORMAT, "folder": str(folder.resolve())})
+
+
+def forget_run(folder: Path) -> None:
+    """Takes it off the list. The run itself is untouched."""
+    _entry(folder).unlink(missing_ok=True)
+
+
+def known_runs() -> list[KnownRun]:
+    """Newest first. A run that cannot be read now, as on an unplugged drive, is listed again once it can."""
+    runs = []
+    for entry in user_path(_LIST).glob("[!.]*.json"):
+        try:
+            folder = Path(read_json(entry)["folder"])
+            content = read_results_json(folder)
+            finished = datetime.fromisoformat(content["finished"]).astimezone()
+            runs.append(
+                KnownRun(folder, finished, content["kind"], content["recipe"]["name"], content["synthetic"])
+            )
+        except (MedTLError, OSError, KeyError, TypeError, ValueError):
+            continue
+    return sorted(runs, key=lambda run: (run.finished, run.folder), reverse=True)
+
+
+def _entry(folder: Path) -> Path:
+    return user_path(_LIST, f"{hashlib.sha256(bytes(folder.resolve())).hexdigest()[:24]}.json")
