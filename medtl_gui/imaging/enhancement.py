@@ -62,8 +62,7 @@ def _dehaze(picture: np.ndarray, amount: float) -> np.ndarray:
     """He, Sun and Tang's dark channel prior: J = (I - A) / max(t, 0.1) + A."""
     height, width = picture.shape[:2]
     small = _at_working_size(picture)
-    in_view = small.reshape(_SIZE, _SIZE, -1)
-    in_view = np.maximum.reduce([*np.moveaxis(in_view, 2, 0)]) > _SURROUND_LEVEL
+    in_view = np.maximum.reduce(cv2.split(small)) > _SURROUND_LEVEL
     if not in_view.any():
         return picture
     light = _atmospheric_light(small, in_view)
@@ -73,11 +72,9 @@ def _dehaze(picture: np.ndarray, amount: float) -> np.ndarray:
     # Past the method's own strength, what is left of the transmission shrinks again by the same factor.
     rough = np.maximum(1 - np.float32(_HAZE_REMOVED * min(amount, 1)) * haze, 0) ** max(amount, 1)
     slope, offset = (cv2.resize(part, (width, height)) for part in _guided_fit(_grey(small), rough))
-    slope *= _grey(picture)
-    slope = cv2.add(slope, offset)
-    gain = np.reciprocal(np.clip(slope, _LEAST_TRANSMISSION, 1, out=slope), out=slope)
+    gain = 1 / np.clip(slope * _grey(picture) + offset, _LEAST_TRANSMISSION, 1)
     planes = [
-        cv2.add(cv2.multiply(np.subtract(plane, a, dtype=np.float32), gain), a, dtype=cv2.CV_8U)
+        cv2.convertScaleAbs(np.maximum(np.subtract(plane, a, dtype=np.float32) * gain + a, 0))
         for plane, a in zip(cv2.split(picture), light, strict=True)
     ]
     return cv2.merge(planes)

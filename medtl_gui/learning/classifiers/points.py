@@ -9,6 +9,7 @@ from medtl_gui.base.progress import Progress
 from medtl_gui.learning.rows import blocks
 
 _FURTHEST = 1e4  # standard deviations: keeps a cubic kernel within float32
+_PRODUCTS_PER_BLOCK = 1 << 34  # a fraction of a second between chances to cancel
 
 
 class Points:
@@ -32,7 +33,7 @@ class Points:
     def gram(self, progress: Progress) -> np.ndarray:
         """The rows' products with one another. Half are computed, and mirrored."""
         gram = np.empty((len(self), len(self)), np.float32)
-        for block in blocks(len(self), self.rows.size, max(1 << 34, 64 * self.rows.size)):
+        for block in blocks(len(self), self.rows.size, max(_PRODUCTS_PER_BLOCK, 64 * self.rows.size)):
             progress.check()
             rows, later = self.rows[block], slice(block.stop, None)
             np.matmul(rows, rows.T, out=gram[block, block])
