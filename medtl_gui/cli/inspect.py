@@ -12,7 +12,7 @@ from medtl_gui.cohorts.audit import audit_cohort
 from medtl_gui.cohorts.cohort import AuditedCohort, Cohort
 from medtl_gui.cohorts.options import CohortOptions, cohort_options
 from medtl_gui.cohorts.reading import read_cohort
-from medtl_gui.cohorts.wording import counted, listed
+from medtl_gui.cohorts.wording import PATIENT_SOURCES, counted, listed
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -69,7 +69,8 @@ def _as_report(cohort: Cohort, audited: AuditedCohort) -> str:
     patients = Counter(label for label, patient in {(s.label, s.patient) for s in cohort.samples} if patient)
     usable = audited.class_counts
     width = max(map(len, ["Class", *cohort.classes]))
-    lines = [f"{cohort.folder}: {cohort.summary}", "", f"{'Class':{width}}    Images    Usable  Patients"]
+    lines = [f"{cohort.folder}: {cohort.summary}", f"Patient ids: {PATIENT_SOURCES[cohort.patient_source]}"]
+    lines += ["", f"{'Class':{width}}    Images    Usable  Patients"]
     for name, count in cohort.class_counts.items():
         lines.append(f"{name:{width}}{count:10,}{usable.get(name, 0):10,}{patients[name] or '-':>10}")
     lines += ["", f"{counted(len(audited.findings), 'finding')}."]

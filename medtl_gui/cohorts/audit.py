@@ -29,7 +29,7 @@ def audit_cohort(cohort: Cohort, progress: Progress) -> AuditedCohort:
     if samples:
         groups, duplicate_groups, grouping = group_images(samples, appearances, progress)
         findings += _across_parts(samples, groups) + find_shortcuts(samples, appearances, groups, progress)
-        findings += _about_classes(cohort, samples, groups) + grouping
+        findings += _about_classes(cohort, samples, groups) + grouping + _in_several_classes(samples)
     elif len(failures) == len(cohort.samples):
         raise MedTLError(f"No image in {cohort.folder} can be read. {failures[0]}")
     return AuditedCohort(
@@ -136,6 +136,16 @@ def _across_parts(samples: Sequence[Sample], groups: np.ndarray) -> list[Finding
     action = "The test part stays as it is; their images are left out of the earlier parts."
     message = f"On both sides of the ready-made split: {who}."
     return [Finding.about(shown, "split-leak", message, action)] if torn else []
+
+
+def _in_several_classes(samples: Sequence[Sample]) -> list[Finding]:
+    examples = {(sample.patient, sample.label): sample for sample in samples if sample.patient}
+    labels = Counter(patient for patient, _ in examples)
+    shown = [examples[key] for key in sorted(examples) if labels[key[0]] > 1]
+    patients = dict.fromkeys(sample.patient for sample in shown)
+    message = f"In more than one class: {counted(len(patients), 'patient')} ({listed(patients, 4)})."
+    action = "Kept, each on one side of the split. If a patient can have only one label, check them."
+    return [Finding.about(shown, "several-labels", message, action)] if shown else []
 
 
 def _about_classes(cohort: Cohort, samples: Sequence[Sample], groups: np.ndarray) -> list[Finding]:

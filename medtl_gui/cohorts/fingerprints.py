@@ -1,4 +1,4 @@
-"""64 bytes that recognise a picture after it was renamed, re-encoded, resized or converted.
+"""64 bytes that recognise a picture after it was renamed, re-encoded, resized, converted, turned or mirrored.
 
 Models store fingerprints, so the definition is a stored format: docs/cohorts.md gives it and a test pins it.
 """
@@ -13,7 +13,6 @@ from medtl_gui.base.progress import Progress
 from medtl_gui.imaging.preprocessing import normalised_picture
 from medtl_gui.imaging.scan import Frame
 
-FINGERPRINT_VERSION = 1
 FINGERPRINT_BYTES = 64
 PICTURE_SIZE = 128
 COPY_DISTANCE = 76  # bits of 512
@@ -21,6 +20,7 @@ COPY_DISTANCE = 76  # bits of 512
 _SIDE = 64
 _FINE, _COARSE = 0.8, 2.5  # the Gaussians whose difference keeps detail and drops shading and noise
 _STRONGEST = 6  # grey levels: capped, so that the outline of a skull counts for no more than what is inside
+_TURNS = 8  # quarter turns of a picture and of its mirror image
 _ORDERINGS = 64
 _NEIGHBOURS = 3
 
@@ -61,26 +61,28 @@ def copies(
     rows, known_rows = np.flatnonzero(fingerprints.any(axis=1)), np.flatnonzero(known.any(axis=-1))
     if not len(rows) or not len(known_rows):
         return rows[:0], rows[:0], rows[:0]
-    ours, theirs = fingerprints[rows], known[known_rows]
-    our_words, their_words = ours.view(np.uint64), theirs.view(np.uint64)
+    ours = fingerprints[rows].view(np.uint64)
+    theirs = known[known_rows].view(np.uint64).take(_turned_words(), axis=1).reshape(-1, _TURNS)
     random = np.random.default_rng(0)
     pairs = rows[:0]
     for done in range(_ORDERINGS):
         progress.step("Finding copies", done, _ORDERINGS)
         columns = random.permutation(FINGERPRINT_BYTES)[:8]
-        our_keys, their_keys = (each.take(columns, axis=1).view(">u8").ravel() for each in (ours, theirs))
-        order = np.argsort(their_keys, kind="stable")
+        our_keys, their_keys = (
+            each.view(np.uint8).take(columns, axis=1).view("<u8").ravel() for each in (ours, theirs)
+        )
+        order = np.argsort(their_keys)
         places = np.searchsorted(their_keys[order], our_keys)
         found = [pairs]
         for offset in range(-_NEIGHBOURS, _NEIGHBOURS + 1):
             beside = order[np.clip(places + offset, 0, len(order) - 1)]
-            close = np.flatnonzero(_bits_apart(our_words, their_words[beside]) <= COPY_DISTANCE)
+            close = np.flatnonzero(_bits_apart(ours, theirs.take(beside, axis=0)) <= COPY_DISTANCE)
             found.append(close * len(order) + beside[close])
         pairs = np.unique(np.concatenate(found))
         if len(pairs) > 16 * len(rows):  # many copies of one picture: the closest few pairs of each will do
-            pairs = _closest_few(pairs, our_words, their_words)
-    first, second = np.divmod(pairs, len(known_rows))
-    return rows[first], known_rows[second], _bits_apart(our_words[first], their_words[second])
+            pairs = _closest_few(pairs, ours, theirs)
+    first, second = np.divmod(pairs, len(theirs))
+    return rows[first], known_rows[second // _TURNS], _bits_apart(ours[first], theirs[second])
 
 
 def _closest_few(pairs: np.ndarray, ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
@@ -104,7 +106,19 @@ def _fade() -> np.ndarray:
 @cache
 def _projection() -> np.ndarray:
     """Fixed random signs, from a hash because a library's random numbers may change between versions."""
-    stream = hashlib.shake_256(b"MedTL fingerprint 1").digest(_SIDE * _SIDE * FINGERPRINT_BYTES)
-    return (
-        np.unpackbits(np.frombuffer(stream, np.uint8)).reshape(_SIDE * _SIDE, -1).astype(np.float32) * 2 - 1
+    stream = hashlib.shake_256(b"MedTL fingerprint 1").digest(_SIDE * _SIDE * FINGERPRINT_BYTES // _TURNS)
+    patterns = np.unpackbits(np.frombuffer(stream, np.uint8)).reshape(_SIDE, _SIDE, -1)
+    return np.concatenate(_turns(patterns), axis=2).reshape(_SIDE * _SIDE, -1).astype(np.float32) * 2 - 1
+
+
+@cache
+def _turned_words() -> np.ndarray:
+    """Each 8 bytes come from the same patterns, turned. So turning a picture only reorders those words."""
+    corners = [turned.tolist() for turned in _turns(np.arange(4).reshape(2, 2))]
+    return np.array(
+        [[corners.index(_turns(np.array(each))[k].tolist()) for each in corners] for k in range(_TURNS)]
     )
+
+
+def _turns(square: np.ndarray) -> list[np.ndarray]:
+    return [np.rot90(side, quarters) for side in (square, square[:, ::-1]) for quarters in range(4)]

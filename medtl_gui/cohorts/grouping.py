@@ -97,7 +97,7 @@ def group_images(
 
     unknown = np.array([not sample.patient for sample in samples])
     if unknown.any():
-        pairs = look_alike_pairs(appearances["likeness"], progress)
+        pairs = look_alike_pairs(appearances["likeness"], numbered(s.part for s in samples), progress)
         _join_look_alikes(by_patient, pairs, unknown)
         findings.append(_about_unknown(samples, by_patient.numbers(), unknown))
     return by_patient.numbers(), duplicate_groups, findings

@@ -9,7 +9,8 @@ from medtl_gui.base.progress import Progress
 
 _SIDE = 32
 LIKENESS_LENGTH = _SIDE * _SIDE
-_ALIKE = 0.5  # correlation; docs/cohorts.md says how it was chosen
+_ALIKE = 0.45  # correlation
+_PLAINLY_ALIKE = 0.65  # rare between patients: only this overrules a ready-made split
 _NEAREST = 3
 _LEAF = 2500  # all pairs are compared within sets of up to this many images
 _TREES = 3
@@ -25,7 +26,7 @@ def likeness(grey: np.ndarray) -> np.ndarray:
     return np.rint(band * _FADE * 20).astype(np.int8).ravel()
 
 
-def look_alike_pairs(likenesses: np.ndarray, progress: Progress) -> np.ndarray:
+def look_alike_pairs(likenesses: np.ndarray, parts: np.ndarray, progress: Progress) -> np.ndarray:
     """Pairs of rows (n, 2), each an image and one of its few nearest, the most alike first."""
     random = np.random.default_rng(0)
     trees = 1 if len(likenesses) <= _LEAF else _TREES
@@ -47,7 +48,9 @@ def look_alike_pairs(likenesses: np.ndarray, progress: Progress) -> np.ndarray:
                     alike[block - start, nearest] = 0
             done += len(rows)
     links = np.concatenate(found)
-    return np.unique(links[-links[:, 0] >= _ALIKE], axis=0)[:, 1:].astype(int)
+    ends = parts[links[:, 1:].astype(int)]
+    needed = np.where(ends[:, 0] == ends[:, 1], _ALIKE, _PLAINLY_ALIKE)
+    return np.unique(links[-links[:, 0] >= needed], axis=0)[:, 1:].astype(int)
 
 
 def _leaves(likenesses: np.ndarray, rows: np.ndarray, random: np.random.Generator) -> Iterator[np.ndarray]:

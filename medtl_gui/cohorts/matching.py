@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -29,13 +30,15 @@ def entries_from_sheet(
 ) -> tuple[list[Entry], list[Finding]]:
     _require_columns(sheet, columns)
     key = columns.file or columns.patient
+    targets: list[Targets | None] = []
     if columns.file:
         index = _FileIndex(folder, files, sheet.path.parent)
-        targets = []
         for done, row in enumerate(sheet.rows):
             progress.step("Matching rows to files", done, len(sheet.rows))
             targets.append(index.find(row[key], row[columns.label], row.get(columns.patient, "")))
-    else:
+    # A column called "id" or "name" that names no file may hold patients.
+    if not columns.file or (key.lower() in ("id", "name") and not columns.patient and not any(targets)):
+        columns = replace(columns, file="", patient=key)
         targets = _by_patient(folder, files, [row[key] for row in sheet.rows], options, progress)
 
     others = {
@@ -55,6 +58,8 @@ def entries_from_sheet(
             patient, part = row.get(columns.patient, ""), part_named(row.get(columns.part, ""))
             frame = int(text) if (text := row.get(columns.frame, "")).isdecimal() else None
             entries += [Entry(f, row[columns.label], patient, part, described, frame, n) for f, n in found]
+    if unlabelled and not entries:
+        raise MedTLError(f'The column "{columns.label}" of {sheet.path} holds no labels.')
     if not entries:
         cause = "fits several files" if ambiguous else "matches none"
         example = "".join(f' Row {line}, "{name}", {cause}.' for line, name in (ambiguous or missing)[:1])
@@ -107,7 +112,7 @@ def _by_patient(
     """Of the places where files carry the ids, the first that knows half of them, or else the best."""
     wanted = set(map(loose, ids)) - {""}
     best: dict[str, dict[str, Targets]] = {}
-    for _, carried in candidate_ids(folder, files, wanted, options, progress):
+    for carried in candidate_ids(folder, files, wanted, options, progress):
         found: dict[str, dict[str, Targets]] = defaultdict(lambda: defaultdict(list))
         for file, patient in zip(files, carried, strict=True):
             if (key := loose(patient)) in wanted:

@@ -20,7 +20,7 @@ _PART = re.compile(
 
 
 def tidy(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).split())
+    return " ".join(unicodedata.normalize("NFKC", _INVISIBLE.sub("", text)).split())
 
 
 def without_extension(name: str) -> str:
@@ -49,8 +49,12 @@ def part_named(name: str) -> str:
 
 
 def usual_spellings(names: Iterable[str], preferred: Iterable[str] = ()) -> dict[str, str]:
-    """One spelling for all names that differ only in case or spacing: a preferred one, or the commonest."""
+    """One spelling for all names that differ only in case, spaces or a full stop: preferred, or commonest."""
     counts = Counter(names)
     ranked = sorted(counts, key=lambda name: (counts[name], name))
-    usual = {tidy(name).casefold(): tidy(name) for name in (*ranked, *sorted(preferred))}
-    return {name: usual[tidy(name).casefold()] for name in counts}
+    usual = {_spelling_key(name): tidy(name) for name in (*ranked, *sorted(preferred))}
+    return {name: usual[_spelling_key(name)] for name in counts}
+
+
+def _spelling_key(name: str) -> str:
+    return tidy(name).casefold().removesuffix(".") or name

@@ -12,6 +12,7 @@ from medtl_gui.cohorts.names import loose, part_named, tidy, without_extension
 from medtl_gui.cohorts.options import CohortOptions
 
 _PATIENT_NAME = re.compile(r"sub-[a-z\d]+|(patient|subject|subj|sub|case|pat|pt|p)[ _-]?\d+(?![a-z\d])", re.I)
+_BATCH_NAME = re.compile(r"(images?|imgs?|batch|part|fold|disc|disk|set)[ _-]?\d*", re.I)
 _NOBODY = {"", "-", "unknown", "none", "anon", "anonymous", "anonymized", "anonymised", "removed", "missing"}
 _WILDCARDS = {"{patient}": "([^/]+?)", "*": "[^/]*?", "#": r"\d+", "?": "[^/]"}
 _NEVER_DICOM = (".jpg", ".jpeg", ".png", ".bmp", ".nii", ".nii.gz")
@@ -99,20 +100,20 @@ def chosen_source(options: CohortOptions) -> str:
 
 def candidate_ids(
     folder: Path, files: Sequence[str], wanted: set[str], options: CohortOptions, progress: Progress
-) -> Iterator[tuple[str, list[str]]]:
+) -> Iterator[list[str]]:
     """Every way in which files may carry the ids of a row-per-patient sheet (`wanted`, in loose form)."""
     source = chosen_source(options)
     if source == "pattern":
-        yield source, _from_names(files, options.patient_pattern)
+        yield _from_names(files, options.patient_pattern)
         return
     if source != "dicom":
         deepest = max(file.count("/") for file in files)
         for level in [options.patient_level] if options.patient_level else range(1, deepest + 1):
-            yield "folder", [from_folder(file, level) for file in files]
+            yield [from_folder(file, level) for file in files]
     if source not in ("dicom", "folder"):
-        yield "pattern", [_start_among(file, wanted) for file in files]
+        yield [_start_among(file, wanted) for file in files]
     if source != "folder":
-        yield "dicom", from_dicom(folder, files, options.patient_tag, progress)
+        yield from_dicom(folder, files, options.patient_tag, progress)
 
 
 def _start_among(file: str, wanted: set[str]) -> str:
@@ -132,22 +133,28 @@ def _from_folders(entries: Sequence[Entry], level: int) -> list[str]:
     if level:
         return [from_folder(entry.file, level) for entry in entries]
     labels = {entry.label.casefold() for entry in entries}
-    paths = {entry.file.rpartition("/")[0] for entry in entries}
-    free = {
-        path: [
-            name
-            for name in path.split("/")
-            if name and tidy(name).casefold() not in labels and not part_named(name)
-        ]
-        for path in paths
-    }
-    # Past the folders that everything shares, a level of only a few names is a plane, a site or a batch.
+    places = {(entry.file.rpartition("/")[0], entry.label) for entry in entries}
+
+    def says_more(name: str) -> bool:
+        return bool(name) and tidy(name).casefold() not in labels and not part_named(name)
+
+    free = {path: list(filter(says_more, path.split("/"))) for path, _ in places}
     for index in range(max(map(len, free.values()), default=0)):
-        names = {path[index] for path in free.values() if index < len(path)}
-        if len(names) > max(3, len(labels)) or all(map(looks_like_patient, names)):
-            found = (free[entry.file.rpartition("/")[0]] for entry in entries)
-            return [path[index] if index < len(path) else "" for path in found]
+        names = {path: names[index] for path, names in free.items() if index < len(names)}
+        if _are_patients({(names[path], label) for path, label in places if path in names}, len(labels)):
+            return [names.get(entry.file.rpartition("/")[0], "") for entry in entries]
     return [""] * len(entries)
+
+
+def _are_patients(named: set[tuple[str, str]], classes: int) -> bool:
+    """Judges (folder, label) pairs. A few words that recur in every class are planes or sequences."""
+    names = {name for name, _ in named}
+    if all(map(looks_like_patient, names)):
+        return True
+    recurring = len(names) <= 8 and len(named) == len(names) * classes > len(names)
+    if all(map(_BATCH_NAME.fullmatch, names)) or (recurring and not all(map(str.isdecimal, names))):
+        return False
+    return len(names) > classes
 
 
 def _where(source: str, options: CohortOptions) -> str:

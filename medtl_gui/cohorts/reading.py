@@ -99,7 +99,7 @@ def read_labelled(data: Path, sheet: Sheet | None, options: CohortOptions, progr
             for e in [each.entry]
         ]
     )
-    findings += conflicts
+    findings += conflicts + (_against_folders(samples) if sheet else [])
     if not samples:
         raise MedTLError(f"No image in {data} can be used. {findings[-1].message}")
     return Cohort(folder, samples, tuple(findings), patient_source=source, volumes=len(slices.volumes))
@@ -120,6 +120,17 @@ def _about_unused(folder: Path, labels: set[str], options: CohortOptions) -> lis
     if labels.issubset(beside) and (empty := [name for name in beside if name not in labels]):
         findings.append(Finding("empty-folder", f"There are no images in {listed(empty)}.", "Not a class."))
     return findings
+
+
+def _against_folders(samples: Sequence[Sample]) -> list[Finding]:
+    classes = {sample.label for sample in samples}
+    folders = (classes.intersection(sample.file.split("/")[:-1]) for sample in samples)
+    filed = [(sample, names) for sample, names in zip(samples, folders, strict=True) if names]
+    wrong = [sample for sample, names in filed if sample.label not in names]
+    if not wrong or 2 * len(filed) < len(samples):  # folders that are only by chance called 1 or 2
+        return []
+    message = f"The sheet's label conflicts with the class folder for {counted(len(wrong), 'image')}."
+    return [Finding.about(wrong, "folder-disagrees", message, "The sheet's label is used.")]
 
 
 def _volumes_as_patients(taken: Sequence[Slice], patients: list[str]) -> list[Finding]:

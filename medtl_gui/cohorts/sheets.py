@@ -6,7 +6,7 @@ import re
 import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -20,13 +20,13 @@ SHEET_SUFFIXES = (".csv", ".tsv", ".xlsx")
 MAX_SHEET_BYTES = 200 << 20
 MAX_ROWS = 2_000_000
 _HEADER_WITHIN = 50  # rows
+_END = "\0"  # an added last row, which an open quotation mark swallows
 _COLUMNS_READ = 1000  # Excel often claims all 16,384
 
 # Without case, spaces or punctuation; the likeliest first.
 _NAMES = {
     "file": "file filename filepath path imagepath imagefile imagefilename imagename image imageid "
-    "imageindex img imgpath imgname imgid fname relativepath files images picture scan scanid volume "
-    "series video folder",
+    "imageindex img imgpath imgname imgid fname relativepath files images picture",
     "label": "label labels class classname classlabel diagnosis dx finding findings findinglabels category "
     "target groundtruth pathology condition disease outcome tumortype tumourtype grade group",
     "patient": "patient patientid patientno patientnumber patientcode patid ptid pid subject subjectid "
@@ -35,7 +35,8 @@ _NAMES = {
     "frame": "frame frameindex framenumber slice sliceindex slicenumber",
 }
 _ROLES = {role: names.split() for role, names in _NAMES.items()}
-_KNOWN = {name for names in _ROLES.values() for name in names} | {"id"}
+_VAGUE = ("id", "name", "folder", "scan", "scanid", "volume", "series", "seriesid", "video")
+_KNOWN = {name for names in _ROLES.values() for name in names} | set(_VAGUE)
 _BOX = ("left", "top", "right", "bottom")
 _EMPTY = {"n/a", "na", "#n/a", "nan", "null", "?", "#ref!", "#value!"}
 
@@ -77,9 +78,9 @@ class Sheet:
             chosen.setdefault(role, next(fitting, ""))
         if not chosen["file"] and not options.file_column:
             unused = [heading for heading in self.headings if heading not in chosen.values()]
-            chosen["file"] = next(filter(self._holds_file_names, unused), "")
-            if not chosen["file"] and not chosen["patient"]:
-                chosen["file"] = free.get("id") or free.get("name", "")
+            vague = (free[name] for name in _VAGUE if name in free)
+            naming = (heading for heading in vague if self._tells_rows_apart(heading, chosen["patient"]))
+            chosen["file"] = next(chain(filter(self._holds_file_names, unused), naming), "")
         return Columns(**chosen)
 
     def other_headings(self, columns: Columns) -> list[str]:
@@ -100,7 +101,13 @@ class Sheet:
         values = [row[heading] for row in self.rows if row[heading]]
         if role == "part":
             return 2 * sum(bool(part_named(value)) for value in values) > len(values)
-        return bool(values)
+        return bool(values) or role == "label"
+
+    def _tells_rows_apart(self, heading: str, patient: str) -> bool:
+        """Beside a column of patients, "id" or "volume" names the images only if it says more than that."""
+        return not patient or len({row[heading] for row in self.rows}) > len(
+            {row[patient] for row in self.rows}
+        )
 
     def _holds_file_names(self, heading: str) -> bool:
         return 2 * sum(without_extension(row[heading]) != row[heading] for row in self.rows) > len(self.rows)
@@ -137,16 +144,25 @@ def _text_rows(path: Path, progress: Progress) -> list[Row]:
     if decoded is None or "\0" in (text := str(decoded)):
         raise MedTLError(f"{path} is not a text sheet. Save it as CSV UTF-8 or as XLSX.")
 
-    def parse(delimiter: str, strict: bool) -> Iterable[list[str]]:
-        return csv.reader(
-            io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=strict
-        )
+    def parse(delimiter: str) -> Iterable[list[str]]:
+        lines = io.StringIO(f"{text}\n{_END}", newline="")
+        return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
 
+    open_quote = "A quotation mark is opened and never closed"
     try:
-        best = max(",;\t|", key=lambda each: _header(_filled(islice(parse(each, False), 500), progress))[0])
-        table = _filled(parse(best, False), progress, path)
+        best = max(",;\t|", key=lambda each: _header(_filled(islice(parse(each), 500), path, progress))[0])
+        *table, (line, last) = _filled(parse(best), path, progress)
     except csv.Error as error:
-        raise MedTLError(f"{path} could not be read as a sheet: is a quotation mark left open?") from error
+        raise MedTLError(f"{open_quote} in {path}, or a cell is far too long.") from error
+    if last != [_END]:
+        raise MedTLError(f"{open_quote} in row {line} of {path}.")
+    start = _header(table)[1]
+    for line, cells in table[start + 1 :]:
+        if any(cells[len(table[start][1]) :]):
+            raise MedTLError(
+                f"Row {line} of {path} has more cells than the header, so its values may be in the wrong "
+                f"columns. Put quotation marks around any text that holds {best!r}."
+            )
     return table
 
 
@@ -161,7 +177,7 @@ def _workbook_rows(path: Path, progress: Progress) -> list[Row]:
         def rows(page: int, most: int) -> list[Row]:
             book.worksheets[page].reset_dimensions()  # some programs write wrong ones
             cells = islice(book.worksheets[page].iter_rows(), most)
-            return _filled(([_shown(cell) for cell in row[:_COLUMNS_READ]] for row in cells), progress, path)
+            return _filled(([_shown(cell) for cell in row[:_COLUMNS_READ]] for row in cells), path, progress)
 
         page = max(range(len(book.worksheets)), key=lambda page: _header(rows(page, 500))[0][0])
         return rows(page, MAX_ROWS + 1)
@@ -176,7 +192,7 @@ def _shown(cell: Any) -> str:
     return str(cell.value)
 
 
-def _filled(rows: Iterable[Sequence[str]], progress: Progress, path: Path | None = None) -> list[Row]:
+def _filled(rows: Iterable[Sequence[str]], path: Path, progress: Progress) -> list[Row]:
     table = []
     for line, row in enumerate(rows, 1):
         progress.check()

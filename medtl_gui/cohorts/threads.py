@@ -28,3 +28,8 @@ def in_threads(
             yield waiting.popleft().result()
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
+
+
+def cancelling(progress: Progress) -> Progress:
+    """For work inside a thread: it stops when `progress` is cancelled, and reports nothing."""
+    return Progress(lambda _: progress.check())

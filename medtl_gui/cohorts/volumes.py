@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,8 +11,9 @@ from medtl_gui.base.progress import Progress
 from medtl_gui.cohorts.cohort import Finding
 from medtl_gui.cohorts.entries import Entry
 from medtl_gui.cohorts.options import CohortOptions
-from medtl_gui.cohorts.threads import in_threads
+from medtl_gui.cohorts.threads import cancelling, in_threads
 from medtl_gui.cohorts.wording import counted, listed
+from medtl_gui.imaging.catalogue import read_catalogue
 from medtl_gui.imaging.opening import is_dicom, open_scan
 
 _SINGLE_PICTURES = (".jpg", ".jpeg", ".png", ".bmp")
@@ -37,7 +39,9 @@ def take_slices(folder: Path, entries: Sequence[Entry], options: CohortOptions, 
     slices.taken = [Slice(entry) for entry in entries if _is_picture(entry)]
     rest = _take_series(folder, [e for e in entries if not _is_picture(e)], options, slices, progress)
     files = list(dict.fromkeys(entry.file for entry in rest))
-    counts = in_threads(lambda file: _frame_count(folder / file), files, "Counting slices", progress)
+    counts = in_threads(
+        lambda file: _frame_count(folder / file, progress), files, "Counting slices", progress
+    )
     frame_counts = dict(zip(files, counts, strict=True))
     named, beyond = 0, []
     for entry in rest:
@@ -73,48 +77,65 @@ def _take_series(
             by_folder[entry.file.rpartition("/")[0]].append(entry)
         else:
             rest.append(entry)
-    orders = in_threads(
-        lambda name: _series_order(folder, name, by_folder[name]), list(by_folder), "Reading series", progress
+    found = in_threads(
+        lambda members: _series_among(folder, {entry.file for entry in members}, progress),
+        list(by_folder.values()),
+        "Reading series",
+        progress,
     )
-    passed_over = []
-    for (name, members), order in zip(by_folder.items(), orders, strict=True):
-        if not order:
-            rest += members
-            continue
-        in_series = set(order)
-        chosen = {order[index] for index in options.chosen_slices(len(order))}
-        slices.volumes[name] = len(order)
-        slices.taken += [Slice(entry, 0, name) for entry in members if entry.file in chosen]
-        passed_over += [entry.file for entry in members if entry.file not in in_series]
+    passed_over: set[str] = set()
+    for (name, members), (volumes, others) in zip(by_folder.items(), found, strict=True):
+        places = {}
+        for number, order in enumerate(volumes, 1):
+            volume = name if len(volumes) == 1 else f"{name} ({number})"
+            places.update({file: (volume, index, len(order)) for index, file in enumerate(order)})
+        passed_over |= others
+        for entry in members:
+            if entry.file in places:
+                volume, index, count = places[entry.file]
+                if entry.frame is None:
+                    slices.volumes[volume] = count
+                if index in (options.chosen_slices(count) if entry.frame is None else [entry.frame]):
+                    slices.taken.append(Slice(entry, 0, volume))
+            elif entry.file not in others:
+                rest.append(entry)
     if passed_over:
-        message = f"Not part of the largest series in their folder: {counted(len(passed_over), 'file')}."
+        message = (
+            f"Not part of their patient's largest series in the folder: {counted(len(passed_over), 'file')}."
+        )
         action = "Left out. To use another series too, give it a folder of its own."
-        slices.findings.append(Finding("other-series", message, action, tuple(passed_over)))
+        slices.findings.append(Finding("other-series", message, action, tuple(sorted(passed_over))))
     return rest
 
 
-def _series_order(folder: Path, name: str, members: list[Entry]) -> list[str]:
-    """The files of the folder's largest series in the order of their slices, or none if it is no volume."""
-    try:
-        if len(members) < _SHORTEST_SERIES or not any(is_dicom(folder / entry.file) for entry in members):
-            return []
-        with open_scan(folder / name) as scan:
-            paths = [scan.source(index)[0] for index in range(scan.frame_count)]
-    except (MedTLError, OSError):
-        return []
-    files = {folder / entry.file: entry.file for entry in members}
-    if len(set(paths)) < max(len(paths), _SHORTEST_SERIES) or not all(path in files for path in paths):
-        return []
-    return [files[path] for path in paths]
+def _series_among(folder: Path, files: set[str], progress: Progress) -> tuple[list[list[str]], set[str]]:
+    """Each patient's largest series, as files in slice order, and the files of those patients' others."""
+    paths = {folder / file: file for file in sorted(files) if is_dicom(folder / file)}
+    if len(paths) < _SHORTEST_SERIES:
+        return [], set()
+    quiet = cancelling(progress)
+    by_patient = defaultdict(list)
+    with suppress(MedTLError):  # the audit names unreadable files
+        for series in read_catalogue(list(paths), quiet).series:
+            with series.open(quiet) as scan:
+                sources = (scan.source(index)[0] for index in range(scan.frame_count))
+                by_patient[scan.patient_id].append([paths[path] for path in sources])
+    volumes, others = [], set[str]()
+    for orders in by_patient.values():
+        largest = max(orders, key=len)
+        if len(set(largest)) == len(largest) >= _SHORTEST_SERIES:  # else single views, or multi-frame files
+            volumes.append(largest)
+            others.update(file for order in orders if order is not largest for file in order)
+    return volumes, others
 
 
 def _is_picture(entry: Entry) -> bool:
     return entry.file.lower().endswith(_SINGLE_PICTURES)
 
 
-def _frame_count(path: Path) -> int:
+def _frame_count(path: Path, progress: Progress) -> int:
     try:
-        with open_scan(path) as scan:
+        with open_scan(path, cancelling(progress)) as scan:
             return scan.frame_count
     except MedTLError:
         return 1  # the audit names it, with the cause

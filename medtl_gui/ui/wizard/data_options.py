@@ -18,6 +18,7 @@ from PySide6.QtWidgets import (
 )
 
 from medtl_gui.cohorts.cohort import Cohort
+from medtl_gui.cohorts.wording import PATIENT_SOURCES
 from medtl_gui.ui.widgets import label
 
 if TYPE_CHECKING:
@@ -28,14 +29,6 @@ _COLUMNS = {
     "label": "&Label column",
     "patient": "Patient &column",
     "part": "Split column",
-}
-_SOURCES = {
-    "auto": "Found automatically",
-    "column": "Column of the sheet",
-    "dicom": "DICOM tag",
-    "folder": "Folder names",
-    "pattern": "File names",
-    "none": "Unknown",
 }
 _EXAMPLES = 4
 
@@ -50,7 +43,7 @@ class DataOptions(QWidget):
         self.columns = {role: _combo({}) for role in _COLUMNS}
         self.label_level = _spin_box(0, 50, 0, "Found automatically")
         self.ready_made = QCheckBox("Use the ready-made training and test parts")
-        self.source = _combo(_SOURCES)
+        self.source = _combo(PATIENT_SOURCES)
         self.tag = QLineEdit(placeholderText="PatientID")
         self.level = _spin_box(0, 50, 0, "Found automatically")
         self.pattern = QLineEdit(placeholderText="{patient}_*", maxLength=200)
@@ -125,7 +118,7 @@ class DataOptions(QWidget):
         self._form.setRowVisible(self.ready_made, has_parts or not self.ready_made.isChecked())
         self._form.setRowVisible(self._slices, cohort.volumes > 0)
         if self.source.currentData() == "auto":
-            self.source.setItemText(0, f"{_SOURCES[cohort.patient_source]} (automatic)")
+            self.source.setItemText(0, f"{PATIENT_SOURCES[cohort.patient_source]} (automatic)")
         spread = (samples[step * (len(samples) - 1) // (_EXAMPLES - 1)] for step in range(_EXAMPLES))
         self._examples = {sample.file: sample.patient for sample in spread}
         self._show_preview(self._examples.__getitem__)
@@ -178,7 +171,7 @@ class DataOptions(QWidget):
         self.middle.setVisible(slices == "middle")
         self.first.setVisible(slices == "range")
         self.last.setVisible(slices == "range")
-        self.source.setItemText(0, _SOURCES["auto"])
+        self.source.setItemText(0, PATIENT_SOURCES["auto"])
         if source == "pattern" and self._examples:  # at once, while the whole folder is still being read
             from medtl_gui.cohorts.options import is_pattern
             from medtl_gui.cohorts.patients import from_pattern
