@@ -117,7 +117,7 @@ def compare_classifiers(
         return calls[scored]
 
     theirs, plain = timed(lambda: {name: cross_validate(name) for name in fitted})
-    plain *= 10 / len(held_out)
+    plain *= 11 / len(held_out)  # as MedTL does, it would fit once more, to all of the rows
     ours = {name: each.cross_validated[scored].argmax(axis=1) for name, each in fitted.items()}
     trees = [np.mean(calls.pop("bagged-trees") == truth) for calls in (ours, theirs)]
     agreement = min(np.mean(ours[name] == theirs[name]) for name in ours)
@@ -169,7 +169,8 @@ def main() -> None:
             whole = arguments.plain == "whole" if arguments.plain else images == FRAMES
             pool.submit(compare_at, images, whole).result()
     print(
-        "\nMedTL's times also cover the mean threshold, the kurtosis gate, a final fit and its calibration."
+        "\nMedTL's search time includes the mean threshold and the kurtosis gate. Its classifiers' time"
+        " includes the final fit and calibration; the plain time is given one more fold to match."
     )
 
 

@@ -25,7 +25,7 @@ class Rows:
             )
 
 
-def blocks(count: int, width: int, values: int = _BLOCK_VALUES) -> Iterator[slice]:
+def blocks(count: int, width: int, *, values: int = _BLOCK_VALUES) -> Iterator[slice]:
     """Slices of `count` rows, few enough at a time to bound memory and the wait for a cancel."""
     step = max(1, values // max(1, width))
     return (slice(start, min(start + step, count)) for start in range(0, count, step))

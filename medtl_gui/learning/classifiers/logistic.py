@@ -33,7 +33,7 @@ class Logistic:
             loss = penalty / 2 * np.square(weights).sum()
             weight_slope, offset_slope = penalty * weights, np.zeros(classes)
             single = weights.astype(np.float32)
-            for block in blocks(len(rows), columns, _CACHED_VALUES):
+            for block in blocks(len(rows), columns, values=_CACHED_VALUES):
                 logs = log_softmax(rows[block] @ single.T + offsets)
                 true = np.arange(len(logs)), labels[block]
                 loss -= (shares[block] * logs[true]).sum()

@@ -33,7 +33,7 @@ class Points:
     def gram(self, progress: Progress) -> np.ndarray:
         """The rows' products with one another. Half are computed, and mirrored."""
         gram = np.empty((len(self), len(self)), np.float32)
-        for block in blocks(len(self), self.rows.size, max(_PRODUCTS_PER_BLOCK, 64 * self.rows.size)):
+        for block in blocks(len(self), self.rows.size, values=max(_PRODUCTS_PER_BLOCK, 64 * self.rows.size)):
             progress.check()
             rows, later = self.rows[block], slice(block.stop, None)
             np.matmul(rows, rows.T, out=gram[block, block])

@@ -1,7 +1,7 @@
 """One-against-one support vector machines, solved on kernels made from one shared Gram matrix."""
 
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from medtl_gui.learning.classifiers.threads import map_in_threads
 from medtl_gui.learning.rows import blocks
 
 _KERNEL_BYTES = 2 << 30  # for the pairs being solved at one time
-_CACHED_VALUES = 1 << 16  # a kernel is made in pieces that stay in the processor's cache
+_CACHED_VALUES = 1 << 17  # a kernel is made in pieces that stay in the processor's cache
 _TIE_LEAD = 1e-3
 
 
@@ -30,7 +30,7 @@ class Svm:
         if self.degree == 1:
             return values
         values += 1
-        return values * values if self.degree == 2 else values * values * values
+        return np.multiply(values, values if self.degree == 2 else values * values, out=values)
 
     def fit(self, training: Training) -> "FittedSvm":
         from sklearn.svm import SVC
@@ -41,13 +41,14 @@ class Svm:
         coefficients = np.zeros((len(gram), len(sizes)), np.float32)
 
         def solve(pair: tuple[int, int]) -> float:
-            own = [spans[each] for each in pair]
-            rows = np.r_[own[0], own[1]]
+            rows = np.r_[spans[pair[0]], spans[pair[1]]]
             kernel = np.empty((len(rows), len(rows)))
-            for block in blocks(len(rows), len(rows), _CACHED_VALUES):
-                training.progress.check()
-                dots = np.concatenate([gram[rows[block], span] for span in own], axis=1)
-                kernel[block] = self.kernel(dots, norms[rows[block]], norms[rows], columns)
+            places = list(zip((spans[each] for each in pair), class_spans(sizes[list(pair)]), strict=True))
+            for (down, into_rows), (across, into_columns) in product(places, places):
+                dots, quarter = gram[down, across], kernel[into_rows, into_columns]
+                for block in blocks(*dots.shape, values=_CACHED_VALUES):
+                    training.progress.check()
+                    quarter[block] = self.kernel(dots[block], norms[down][block], norms[across], columns)
             labels = training.labels[rows]
             solver = SVC(kernel="precomputed", class_weight={c: training.class_weights[c] for c in pair})
             solver.fit(kernel, labels)

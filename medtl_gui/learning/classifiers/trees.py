@@ -11,7 +11,7 @@ from medtl_gui.learning.classifiers.threads import map_in_threads
 TREES = 30
 _LEAF = -1
 # Sorting is most of the work, and few distinct values sort faster. Among many columns that costs no accuracy.
-_STEPS = 4  # per standard deviation
+_STEPS = 2  # per standard deviation
 _MANY_COLUMNS = 256
 _PRIOR_VOTES = 1 / TREES
 _SOFTNESS = 0.5  # standard deviations either side of a split within which the evidence takes both ways

@@ -80,7 +80,7 @@ class NeighbourError:
                 self._missing[block, side] = np.where(np.take_along_axis(allowed, nearest, axis=1), 0, np.inf)
         if self._differences is None:
             self._differences = np.empty((*shape, len(frequencies)), np.float32)
-        for block in blocks(len(listed), self._differences[0].size, _CACHED_VALUES):
+        for block in blocks(len(listed), self._differences[0].size, values=_CACHED_VALUES):
             self._progress.check()
             differences = train.features[listed[block]]
             differences -= validation.features[block, None, None]
