@@ -38,8 +38,8 @@ def entries_from_folders(folder: Path, files: Sequence[str], level: int) -> tupl
             loose.append(file)
     if not entries:
         raise MedTLError(
-            f"The images in {folder} have no labels. Put them in one folder for each class, or choose a "
-            "sheet with a file and a label column."
+            f"The images in {folder} have no labels. Put them in one folder for each class, or choose the "
+            "sheet that labels them (--labels)."
         )
     message = f"Outside the class folders: {counted(len(loose), 'file')}."
     return entries, [Finding("unlabelled", message, "Left out.", tuple(loose))] if loose else []

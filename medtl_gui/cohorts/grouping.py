@@ -80,13 +80,13 @@ def group_images(
     near = originals[np.column_stack([first, second])[np.argsort(distances, kind="stable")]]
 
     by_image = _Groups(pictures, labels)
-    refused = by_image.join(near, _COPY_SHARE)
+    by_image.join(near, _COPY_SHARE)
     duplicate_groups = by_image.numbers()
     progress.check()
     patients = numbered(without_zeros(s.patient) or row for row, s in enumerate(samples))
     by_patient = _Groups(patients, labels)
     by_patient.join(exact)
-    refused += by_patient.join(near, _COPY_SHARE)
+    refused = by_patient.join(near, _COPY_SHARE)
     findings = _about_copies(samples, pictures, duplicate_groups)
     findings += _about_linked_patients(samples, by_patient.numbers(), duplicate_groups)
     if refused:

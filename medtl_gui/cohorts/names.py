@@ -37,11 +37,6 @@ def loose(name: str) -> str:
     return without_zeros(without_extension(tidy(name).casefold()))
 
 
-def natural_order(file: str) -> tuple[str, str]:
-    """A sort key that puts 2.png before 10.png."""
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), file.casefold()), file
-
-
 def part_named(name: str) -> str:
     """The part of a ready-made split that a folder or cell names, or ""."""
     match = _PART.fullmatch(name.strip())

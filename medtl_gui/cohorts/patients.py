@@ -84,8 +84,9 @@ def find_patients(
             found[source] = ids
             if source == "dicom" and all(ids):
                 break
-    if not found:
-        return "none", read("none")
+    if not found:  # a study is at least one person's
+        studies = from_dicom(folder, files, "StudyInstanceUID", progress)
+        return ("dicom", studies) if 1 < len(set(studies) - {""}) < len(files) else ("none", read("none"))
     if "pattern" in found and all(found["pattern"]) and "dicom" not in found:
         return "pattern", found["pattern"]
     return max(found.items(), key=lambda item: sum(map(bool, item[1])))

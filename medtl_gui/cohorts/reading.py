@@ -1,5 +1,6 @@
 """A folder, with or without a sheet, read as a cohort."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,18 +9,21 @@ from pathlib import Path
 from medtl_gui.base.errors import MedTLError
 from medtl_gui.base.progress import Progress
 from medtl_gui.cohorts.cohort import Cohort, Finding, Sample
+from medtl_gui.cohorts.entries import Entry
 from medtl_gui.cohorts.folders import entries_from_folders, part_level
 from medtl_gui.cohorts.matching import entries_from_sheet
-from medtl_gui.cohorts.names import natural_order, part_named, tidy, usual_spellings, without_extension
+from medtl_gui.cohorts.names import part_named, tidy, usual_spellings, without_extension
 from medtl_gui.cohorts.options import NONE, CohortOptions
 from medtl_gui.cohorts.patients import find_patients, from_folder
 from medtl_gui.cohorts.sheets import SHEET_SUFFIXES, Sheet, read_sheet
 from medtl_gui.cohorts.volumes import Slice, take_slices
 from medtl_gui.cohorts.wording import counted, listed
+from medtl_gui.imaging.kinds import natural_key
 from medtl_gui.imaging.opening import find_scans
 
 MAX_CLASSES = 500
 MAX_SAMPLES = 2_000_000
+_MASK = re.compile(r"(^|/)(masks|segmentations)/|[/_ .-](mask|seg|segmentation)(_\d)?$", re.IGNORECASE)
 
 
 def read_cohort(data: Path, options: CohortOptions, progress: Progress) -> Cohort:
@@ -47,7 +51,9 @@ def find_sheet(data: Path, options: CohortOptions, progress: Progress) -> Sheet 
         except MedTLError:
             return None  # nobody asked for it, and a finding says that it was not used
         columns = sheet.columns(options)
-        return sheet if columns.label and (columns.file or columns.patient) else None
+        # A "grade" or "group" column may only describe the patients of the class folders.
+        if re.search("label|class|diagnosis|dx", columns.label, re.IGNORECASE) or options.label_column:
+            return sheet if columns.file or columns.patient else None
     return None
 
 
@@ -56,7 +62,7 @@ def read_labelled(data: Path, sheet: Sheet | None, options: CohortOptions, progr
     progress.step("Looking for images")
     folder = data.resolve()
     start = len(folder.parts)
-    files = sorted(("/".join(path.parts[start:]) for path in find_scans(folder)), key=natural_order)
+    files = ["/".join(path.parts[start:]) for path in find_scans(folder)]
     if not files:
         raise MedTLError(
             f"{data} holds no images. Choose a folder of pictures, DICOM or NIfTI files, or videos."
@@ -69,6 +75,8 @@ def read_labelled(data: Path, sheet: Sheet | None, options: CohortOptions, progr
         entries, findings = entries_from_folders(folder, files, options.label_level)
         findings += _about_unused(folder, {entry.label for entry in entries}, options)
 
+    entries, masks = _without_masks(entries)
+    findings += masks
     folder_names = {name for path in {file.rpartition("/")[0] for file in files} for name in path.split("/")}
     labels = usual_spellings((entry.label for entry in entries), preferred=folder_names)
     if (count := len(set(labels.values()))) > MAX_CLASSES:
@@ -94,9 +102,8 @@ def read_labelled(data: Path, sheet: Sheet | None, options: CohortOptions, progr
     spellings = usual_spellings(patients)
     samples, conflicts = _one_per_image(
         [
-            Sample(folder / e.file, e.file, e.label, each.frame, spellings[patient], e.part, e.columns)
+            each.sample(folder, spellings[patient])
             for each, patient in zip(slices.taken, patients, strict=True)
-            for e in [each.entry]
         ]
     )
     findings += conflicts + (_against_folders(samples) if sheet else [])
@@ -120,6 +127,20 @@ def _about_unused(folder: Path, labels: set[str], options: CohortOptions) -> lis
     if labels.issubset(beside) and (empty := [name for name in beside if name not in labels]):
         findings.append(Finding("empty-folder", f"There are no images in {listed(empty)}.", "Not a class."))
     return findings
+
+
+def _without_masks(entries: list[Entry]) -> tuple[list[Entry], list[Finding]]:
+    """Outlines drawn by a reader often lie beside the images. A sheet can still name one as an image."""
+    masks = {
+        entry.file
+        for entry in entries
+        if entry.labelled_depth <= len(entry.folders) and _MASK.search(without_extension(entry.file))
+    }
+    images = [entry for entry in entries if entry.file not in masks]
+    if not masks or not images:
+        return entries, []
+    message = f"Named as a mask or segmentation: {counted(len(masks), 'file')}."
+    return images, [Finding("masks", message, "Left out.", tuple(sorted(masks)))]
 
 
 def _against_folders(samples: Sequence[Sample]) -> list[Finding]:
@@ -151,7 +172,7 @@ def _one_per_image(samples: list[Sample]) -> tuple[tuple[Sample, ...], list[Find
     for sample in samples:
         by_image[sample.file, sample.frame].append(sample)
     kept, repeated, disputed = [], [], []
-    for image in sorted(by_image, key=lambda image: (natural_order(image[0]), image[1])):
+    for image in sorted(by_image, key=lambda image: (natural_key(image[0]), image)):
         rows = by_image[image]
         if len(rows) == 1:
             kept += rows

@@ -8,9 +8,11 @@ import numpy as np
 from medtl_gui.base.progress import Progress
 from medtl_gui.cohorts.cohort import Finding, Sample
 from medtl_gui.cohorts.splits import grouped_folds
+from medtl_gui.cohorts.threads import in_threads
 
 _MOST_IMAGES = 6000
 _MOST_VALUES = 30  # of a column of words
+_MOST_COLUMNS = 100
 _FOLDS = 5
 _WORRYING = 0.2  # of the way from chance to perfect
 _STANDARD_ERRORS = 2.33  # above chance: one false alarm in a hundred
@@ -36,12 +38,16 @@ def find_shortcuts(
     error = np.sqrt((chance * (1 - chance) / patients).sum()) / len(classes)
     alarming = chance + max(_WORRYING * (1 - chance), _STANDARD_ERRORS * error)
 
+    clues = [clue for clue in _clues(samples, appearances[rows]) if (clue[1] != clue[1][0]).any()]
+    predictions = in_threads(
+        lambda clue: _cross_validated(clue[1], labels, folds, progress),
+        clues,
+        "Looking for shortcuts",
+        progress,
+    )
     findings = []
-    for name, clue, advice in _clues(samples, appearances[rows]):
-        progress.step("Looking for shortcuts")
-        if (clue == clue[0]).all():
-            continue
-        right = _cross_validated(clue, labels, folds, progress) == labels
+    for (name, _, advice), predicted in zip(clues, predictions, strict=True):
+        right = predicted == labels
         score = np.mean([right[labels == k].mean() for k in range(len(classes))])
         if score >= alarming:
             shown = [
@@ -69,7 +75,7 @@ def _clues(samples: Sequence[Sample], appearances: np.ndarray) -> Iterator[tuple
         appearances["border"],
         "Crop every class alike, or test on images from elsewhere.",
     )
-    for name in samples[0].columns:
+    for name in list(samples[0].columns)[:_MOST_COLUMNS]:
         advice = f'If it shows in the images, compare the results for each "{name}".'
         yield (
             f'The column "{name}"',

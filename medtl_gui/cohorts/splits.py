@@ -85,6 +85,8 @@ class _Planner:
                 f"The patient was unknown for {counted(unknown, 'image')}. These stayed with their "
                 "look-alikes, but may belong to a patient on the other side of the split."
             )
+        if by == "patient" and any(finding.kind == "volume-as-patient" for finding in cohort.findings):
+            self.notes.append("Volumes without a patient id were each taken to be of a different patient.")
 
     def hold_out(self, test_share: float, runs: int) -> list[Split]:
         self._require_groups(self._rows, _PARTS, "training, validation and testing")

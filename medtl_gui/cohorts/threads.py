@@ -1,4 +1,4 @@
-"""Reads many files at once, in order, and stops promptly."""
+"""Works on several items at once, yields the results in order, and stops promptly."""
 
 import os
 from collections import deque

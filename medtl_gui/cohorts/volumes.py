@@ -8,7 +8,7 @@ from pathlib import Path
 
 from medtl_gui.base.errors import MedTLError
 from medtl_gui.base.progress import Progress
-from medtl_gui.cohorts.cohort import Finding
+from medtl_gui.cohorts.cohort import Finding, Sample
 from medtl_gui.cohorts.entries import Entry
 from medtl_gui.cohorts.options import CohortOptions
 from medtl_gui.cohorts.threads import cancelling, in_threads
@@ -25,6 +25,12 @@ class Slice:
     entry: Entry
     frame: int = 0
     volume: str = ""  # the file or folder that it was taken from; empty for a single picture
+
+    def sample(self, folder: Path, patient: str = "") -> Sample:
+        entry = self.entry
+        return Sample(
+            folder / entry.file, entry.file, entry.label, self.frame, patient, entry.part, entry.columns
+        )
 
 
 @dataclass
@@ -62,7 +68,7 @@ def take_slices(folder: Path, entries: Sequence[Entry], options: CohortOptions, 
     if beyond:
         message = f"The frame named by {counted(len(beyond), 'row')} is past the end of its file."
         slices.findings.append(Finding("unmatched", message, "Left out.", tuple(beyond)))
-    slices.findings += _about_choice(slices.volumes, options)
+    slices.findings += _about_choice(folder, slices, options)
     return slices
 
 
@@ -141,7 +147,8 @@ def _frame_count(path: Path, progress: Progress) -> int:
         return 1  # the audit names it, with the cause
 
 
-def _about_choice(volumes: dict[str, int], options: CohortOptions) -> list[Finding]:
+def _about_choice(folder: Path, slices: Slices, options: CohortOptions) -> list[Finding]:
+    volumes = slices.volumes
     total, used = sum(volumes.values()), sum(len(options.chosen_slices(n)) for n in volumes.values())
     findings = []
     if used < total:
@@ -149,7 +156,10 @@ def _about_choice(volumes: dict[str, int], options: CohortOptions) -> list[Findi
             f"The {options.slices}" if options.slices.startswith("middle") else f"Slices {options.slices}"
         )
         message = f"{counted(total, 'slice')} in {counted(len(volumes), 'volume')}."
-        findings.append(Finding("slices", message, f"{choice} of each are used: {used:,} in all."))
+        shown = (each.sample(folder) for each in slices.taken if each.volume in volumes)
+        findings.append(
+            Finding.about(shown, "slices", message, f"{choice} of each are used: {used:,} in all.")
+        )
     if short := [name for name, count in volumes.items() if not options.chosen_slices(count)]:
         message = f"Too short for slices {options.slices}: {listed(short, 3)}."
         findings.append(Finding("too-short", message, "Left out.", tuple(short)))

@@ -55,6 +55,8 @@ class Gallery(QListView):
         self.setVerticalScrollMode(QListView.ScrollMode.ScrollPerPixel)
         self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.setUniformItemSizes(True)
+        self.setLayoutMode(QListView.LayoutMode.Batched)
+        self.setBatchSize(5000)
         self.setIconSize(QSize(side, side))
         self.setAccessibleName("Images")
         self.activated.connect(self._activate)

@@ -150,3 +150,22 @@ def test_an_anonymisers_single_id_is_not_a_patient(tmp_path):
     for label, patient in CASES:
         write_series(tmp_path / label / patient, "0000", 3)
     assert {sample.patient for sample in read(tmp_path).samples} == {patient for _, patient in CASES}
+
+
+def test_masks_are_not_images(tmp_path):
+    masks = ("ill/1_mask.png", "well/masks/2.png")
+    cohort = read(write_images(tmp_path, ["ill/1.png", "well/2.png", *masks]))
+    assert [sample.file for sample in cohort.samples] == ["ill/1.png", "well/2.png"]
+    assert findings(cohort, "masks")[0].files == masks
+
+
+def test_studies_stand_in_for_patients_whose_ids_were_removed(tmp_path):
+    for series, (label, _) in enumerate(CASES):
+        write_series(tmp_path / label, "", 2, series)
+    assert read(tmp_path).patient_count == 4
+
+
+def test_a_sheet_that_only_describes_patients_does_not_replace_the_class_folders(tmp_path):
+    write_images(tmp_path, ["ill/P1/1.png", "well/P2/1.png"])
+    (tmp_path / "clinical.csv").write_text("patient,group\nP1,morning\nP2,evening\n")
+    assert read(tmp_path).classes == ["ill", "well"]

@@ -31,6 +31,7 @@ _TITLES = {
     "imbalance": "Imbalanced classes",
     "linked-patients": "Ids that may be one patient",
     "lost-class": "A class with no usable image",
+    "masks": "Masks",
     "near-duplicate-labels": "Near duplicates, different labels",
     "near-duplicates": "Near duplicates",
     "one-class": "Only one class",

@@ -27,7 +27,7 @@ class ClassStrips(QScrollArea):
         self._column = QVBoxLayout(content)
         self._column.setContentsMargins(0, 0, 0, 0)
         self._column.addWidget(self._more)
-        self._column.addStretch()
+        self._column.addStretch(1)
         self.setWidget(content)
 
     def show_cohort(self, cohort: Cohort) -> None:
