@@ -5,17 +5,20 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from medtl_gui.base.errors import MedTLError
 from medtl_gui.base.progress import Progress
 from medtl_gui.imaging.kinds import find_scans, kind_of
 from medtl_gui.imaging.readers import open_file
-from medtl_gui.imaging.scan import Details, Frame, Scan, reading
+from medtl_gui.imaging.scan import BadFile, Details, Frame, Scan, reading
+
+if TYPE_CHECKING:
+    from medtl_gui.imaging.dicom.series import Instance
 
 _STILLS = ("JPEG", "PNG", "BMP", "WEBP")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Series:
     path: Path  # its file, or the folder of its files
     kind: str  # "DICOM", "Volume", "Video" or "Pictures"
@@ -27,7 +30,7 @@ class Series:
 @dataclass
 class Catalogue:
     series: list[Series] = field(default_factory=list)
-    problems: list[str] = field(default_factory=list)  # a sentence for each file left out
+    problems: list[BadFile] = field(default_factory=list)  # the files left out
 
     @property
     def largest(self) -> Series:
@@ -75,15 +78,17 @@ def read_catalogue(paths: list[Path], progress: Progress) -> Catalogue:
                 catalogue.series.append(series)
             else:
                 stills[path.parent].append(path)
-        except MedTLError as error:
-            catalogue.problems.append(str(error))
+        except BadFile as error:
+            catalogue.problems.append(error.with_traceback(None))
     if instances:
         catalogue.series[:0] = _dicom_series(instances, catalogue.problems)
     catalogue.series += [_listed(PictureSet(pictures), "Pictures") for pictures in stills.values()]
     if not catalogue.series:
-        problems = catalogue.problems or [f"{paths[0]} holds no images, volumes or videos."]
-        others = f" Nor could {len(problems) - 1:,} more be opened." if len(problems) > 1 else ""
-        raise MedTLError(problems[0] + others)
+        problems = catalogue.problems or [BadFile(paths[0], "holds no images, volumes or videos.")]
+        others = (
+            f" None of the other {len(problems) - 1:,} could be opened either." if len(problems) > 1 else ""
+        )
+        raise BadFile(problems[0].path, problems[0].cause + others)
     return catalogue
 
 
@@ -102,15 +107,15 @@ def _listed(scan: Scan, kind: str) -> Series:
     return Series(scan.path, kind, scan.frame_count, lambda _: scan, scan.details)
 
 
-def _dicom_series(instances: list, problems: list[str]) -> list[Series]:
+def _dicom_series(instances: "list[Instance]", problems: list[BadFile]) -> list[Series]:
     from medtl_gui.imaging.dicom.series import DicomSeries, sort_into_series
 
     found = []
     for members in sort_into_series(instances):
         try:
             series = _listed(DicomSeries(members), "DICOM")
-        except MedTLError as error:
-            problems.append(str(error))
+        except BadFile as error:
+            problems.append(error.with_traceback(None))
             continue
         first = members[0]
         if len(members) == 1:
@@ -121,7 +126,7 @@ def _dicom_series(instances: list, problems: list[str]) -> list[Series]:
     return sorted(found, key=lambda each: (each.details.patient, each.details.study, each.details.number))
 
 
-def _files(paths: Iterable[Path], problems: list[str]) -> Iterator[Path]:
+def _files(paths: Iterable[Path], problems: list[BadFile]) -> Iterator[Path]:
     for path in paths:
         try:
             with reading(path):
@@ -131,12 +136,12 @@ def _files(paths: Iterable[Path], problems: list[str]) -> Iterator[Path]:
                     yield from _listed_files(path)
                 else:
                     yield path
-        except MedTLError as error:
-            problems.append(str(error))
+        except BadFile as error:
+            problems.append(error.with_traceback(None))
 
 
 def _listed_files(dicomdir: Path) -> list[Path]:
-    """A disc's names change case with the system that mounts it. One that is absent is reported on reading."""
+    """A disc's names change case with the system that mounts it. An absent file is reported on reading."""
     from medtl_gui.imaging.dicom.series import directory_records
 
     folder = dicomdir.parent

@@ -1,5 +1,6 @@
 """NIfTI-1 and NIfTI-2, shown axial and radiological whichever way they are stored."""
 
+import logging
 import math
 import threading
 from dataclasses import replace
@@ -14,6 +15,8 @@ from medtl_gui.base.progress import Progress
 from medtl_gui.imaging.geometry import PLANES
 from medtl_gui.imaging.scan import Frame, Scan, check_size, check_volume_size, modality_values, reading
 from medtl_gui.imaging.volume import Volume
+
+logging.getLogger("nibabel.global").disabled = True  # it prints each fault that it mends or raises
 
 _TO_DICOM = np.diag([-1.0, -1, 1, 1])  # NIfTI's first two axes point right and anterior
 _MILLIMETRES = {1: 1000, 3: 0.001}  # by unit code: metres, micrometres
@@ -73,7 +76,7 @@ class NiftiScan(Scan):
                     file.seek(max(self._header.get_data_offset(), self._header.single_vox_offset))
                     # In pieces, because gzip would otherwise hold a second copy.
                     for piece in np.array_split(voxels.view(np.uint8), voxels.nbytes // 2**22 + 1):
-                        if file.readinto(piece) < len(piece):
+                        if file.readinto(piece.data) != len(piece):
                             raise ValueError("the file ends before its voxels do")
                 voxels = voxels.reshape(self._shape, order="F")
                 if voxels.dtype.names:

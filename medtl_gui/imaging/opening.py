@@ -18,7 +18,7 @@ def open_scan(path: Path, progress: Progress | None = None) -> Scan:
         return open_file(path, progress)
     catalogue = read_catalogue([path], progress)
     scan = catalogue.largest.open(progress)
-    scan.warnings += tuple(catalogue.problems)
+    scan.warnings += tuple(map(str, catalogue.problems))
     return scan
 
 

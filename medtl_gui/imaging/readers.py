@@ -2,11 +2,10 @@
 
 from pathlib import Path
 
-from medtl_gui.base.errors import MedTLError
 from medtl_gui.base.progress import Progress
 from medtl_gui.imaging.kinds import PICTURES, kind_of
 from medtl_gui.imaging.pictures import PictureScan
-from medtl_gui.imaging.scan import Scan, reading
+from medtl_gui.imaging.scan import BadFile, Scan, reading
 
 
 def open_file(path: Path, progress: Progress) -> Scan:
@@ -31,7 +30,5 @@ def open_file(path: Path, progress: Progress) -> Scan:
 
             return VideoScan(path, progress)
         if not path.stat().st_size:
-            raise MedTLError(f"{path} is empty: it holds 0 bytes.")
-        raise MedTLError(
-            f"{path} is damaged, or is not an image, volume or video of a kind that MedTL reads."
-        )
+            raise BadFile(path, "is empty: it holds 0 bytes.")
+        raise BadFile(path, "is damaged, or is not an image, volume or video of a kind that MedTL reads.")

@@ -22,6 +22,17 @@ MAX_FRAMES = 2_000_000
 MAX_VOLUME_BYTES = 4 << 30  # whatever has to be held whole
 
 
+class BadFile(MedTLError):
+    """Keeps the path apart from the cause, because a path can hold a patient's name."""
+
+    def __init__(self, path: Path, cause: str) -> None:
+        super().__init__(path, cause)
+        self.path, self.cause = path, cause
+
+    def __str__(self) -> str:
+        return f"{self.path} {self.cause}"
+
+
 @dataclass(frozen=True)
 class Frame:
     pixels: np.ndarray  # grey: (rows, columns) modality values; colour: (rows, columns, 3) uint8 RGB
@@ -63,7 +74,7 @@ class Scan(ABC):
     def frame(self, index: int) -> Frame:
         if not 0 <= index < self.frame_count:
             frames = "only frame 0" if self.frame_count == 1 else f"frames 0 to {self.frame_count - 1}"
-            raise MedTLError(f"{self.path} has no frame {index}: it has {frames}.")
+            raise BadFile(self.path, f"has no frame {index}: it has {frames}.")
         with reading(self.source(index)[0]):
             return self._read(index)
 
@@ -72,7 +83,7 @@ class Scan(ABC):
         return self.path, index
 
     def volume(self, progress: Progress) -> "Volume":
-        raise MedTLError(f"The frames of {self.path} do not form a volume.")
+        raise BadFile(self.path, "holds frames that do not form a volume.")
 
     @abstractmethod
     def _read(self, index: int) -> Frame: ...
@@ -111,30 +122,32 @@ def reading(path: Path) -> Iterator[None]:
     except (MedTLError, Cancelled, MemoryError):
         raise
     except FileNotFoundError as error:
-        raise MedTLError(f"{path} is missing: it was moved or removed, or never existed.") from error
+        raise BadFile(path, "is missing: it was moved or removed, or never existed.") from error
     except Exception as error:
         if isinstance(error, OSError) and error.filename:
-            raise MedTLError(f"{path} could not be read: {error.strerror}.") from error
-        cause = " ".join(str(error).split()).rstrip(".")[:200] or type(error).__name__
-        raise MedTLError(f"{path} is damaged or truncated ({cause}).") from error
+            raise BadFile(path, f"could not be read: {error.strerror}.") from error
+        cause = " ".join(str(error).replace(str(path), "").split()).rstrip(".")[:200] or type(error).__name__
+        raise BadFile(path, f"is damaged or truncated ({cause}).") from error
 
 
 def check_size(path: Path, rows: int, columns: int, frames: int = 1) -> None:
     """Refuse from the header's figures, before anything is allocated."""
     if min(rows, columns, frames) < 1:
-        raise MedTLError(f"{path} holds no image: its size is zero.")
+        raise BadFile(path, "holds no image: its size is zero.")
     if rows * columns > MAX_FRAME_PIXELS:
-        raise MedTLError(
-            f"{path} is too large: {columns:,} × {rows:,} pixels is past the limit of "
-            f"{MAX_FRAME_PIXELS:,} in a frame."
+        raise BadFile(
+            path,
+            f"is too large: {columns:,} × {rows:,} pixels is past the limit of "
+            f"{MAX_FRAME_PIXELS:,} in a frame.",
         )
     if frames > MAX_FRAMES:
-        raise MedTLError(f"{path} is too long: {frames:,} frames is past the limit of {MAX_FRAMES:,}.")
+        raise BadFile(path, f"is too long: {frames:,} frames is past the limit of {MAX_FRAMES:,}.")
 
 
-def check_volume_size(subject: Path | str, size: int) -> None:
+def check_volume_size(path: Path, size: int) -> None:
     if size > MAX_VOLUME_BYTES:
-        raise MedTLError(
-            f"{subject} is too large: it needs {size / 2**30:,.1f} GB at once, past the limit of "
-            f"{MAX_VOLUME_BYTES >> 30} GB."
+        raise BadFile(
+            path,
+            f"is too large: it needs {size / 2**30:,.1f} GB at once, past the limit of "
+            f"{MAX_VOLUME_BYTES >> 30} GB.",
         )

@@ -1,6 +1,8 @@
 """TIFF, one frame a page."""
 
+import logging
 import threading
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +10,9 @@ import tifffile
 from tifffile import PHOTOMETRIC
 
 from medtl_gui.imaging.pictures import picture_frame, to_eight_bits
-from medtl_gui.imaging.scan import Frame, Scan, check_size
+from medtl_gui.imaging.scan import Frame, Scan, check_size, check_volume_size
+
+logging.getLogger("tifffile").addHandler(logging.NullHandler())  # faults are reported in our own words
 
 # The Orientation tag's values, as (transpose, row step, column step).
 _ORIENTATIONS = {
@@ -26,31 +30,33 @@ class TiffScan(Scan):
     def __init__(self, path: Path) -> None:
         self.path = path
         self._lock = threading.Lock()
-        self._file = tifffile.TiffFile(path)
-        try:
-            pages = [page.aspage() for page in self._file.pages]
-            self._pages = [page for page in pages if not (page.is_reduced or page.is_mask)] or pages[:1]
-            self.frame_count = len(self._pages)
+        with tifffile.TiffFile(path) as file:
+            pages = [page.aspage() for page in file.pages]
             if not pages:
                 raise ValueError("it has no readable page")
-            for page in self._pages:
-                check_size(path, page.imagelength, page.imagewidth, self.frame_count)
-                check_size(path, page.size // page.imagewidth // 4 + 1, page.imagewidth)  # depth and channels
-        except Exception:
-            self.close()
-            raise
+            self._handle = file.filehandle
+            self._handle.seek(file.pages.next_page_offset or 0)
+            if any(self._handle.read(file.tiff.offsetsize)):
+                self.warnings = (f"This file is truncated: only its first {len(pages):,} pages are there.",)
+        self._pages = [page for page in pages if not (page.is_reduced or page.is_mask)] or pages[:1]
+        self.frame_count = len(self._pages)
+        for page in self._pages:
+            check_size(path, page.imagelength, page.imagewidth, self.frame_count)
+            check_volume_size(path, page.nbytes)
 
     def _read(self, index: int) -> Frame:
         page = self._pages[index]
-        with self._lock:
+        with self._lock, closing(self._handle):
+            self._handle.open()
             ends = (start + size for start, size in zip(page.dataoffsets, page.databytecounts, strict=False))
-            if max(ends, default=0) > self._file.filehandle.size:
+            if max(ends, default=0) > self._handle.size:
                 raise ValueError("the file ends before its pixels do")
             planes = page.asarray(squeeze=False, maxworkers=1)[:, 0]
         samples = np.moveaxis(planes, 0, -1).reshape(page.imagelength, page.imagewidth, -1)
         if page.photometric == PHOTOMETRIC.PALETTE and page.colormap is not None:
             colours = page.colormap.T
-            samples = (colours >> 8 if colours.max() > 255 else colours).astype(np.uint8)[samples[..., 0] * 1]
+            colours = (colours >> 8 if colours.max() > 255 else colours).astype(np.uint8)
+            samples = colours.take(samples[..., 0], axis=0)
         elif page.photometric == PHOTOMETRIC.SEPARATED:
             light = 1 - samples / np.float32(np.iinfo(samples.dtype).max)
             samples = to_eight_bits(light[..., :3] * light[..., 3:4], 1)
@@ -64,7 +70,3 @@ class TiffScan(Scan):
         samples = (samples.swapaxes(0, 1) if transpose else samples)[::down, ::across]
         samples = np.ascontiguousarray(samples[..., 0] if samples.shape[2] == 1 else samples)
         return picture_frame(samples, inverted=page.photometric == PHOTOMETRIC.MINISWHITE)
-
-    def close(self) -> None:
-        with self._lock:
-            self._file.close()

@@ -5,12 +5,12 @@ a seek aims short, the timestamp tells where it landed, and the rest of the way 
 """
 
 import io
+import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
@@ -19,8 +19,9 @@ from medtl_gui.base.progress import Progress
 from medtl_gui.imaging.geometry import Spacing
 from medtl_gui.imaging.scan import Frame, Scan, check_size
 
-if TYPE_CHECKING:
-    from collections.abc import Iterator
+# Faults are reported in our own words, once. The variable is read when the first video is opened.
+os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
+cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
 
 Stream = Callable[[], io.BufferedIOBase]  # a video embedded in another file
 _NEAR = 48  # frames ahead that are cheaper to decode through than to seek to
@@ -45,7 +46,7 @@ class _Decoder:
         """Of the frame grabbed last, in milliseconds."""
         return self.capture.get(cv2.CAP_PROP_POS_MSEC)
 
-    def times(self, path: Path, progress: Progress) -> "Iterator[float]":
+    def times(self, path: Path, progress: Progress) -> Iterator[float]:
         count, stated = 0, max(0, int(self.capture.get(cv2.CAP_PROP_FRAME_COUNT)))
         while self.capture.grab():
             count += 1
@@ -76,22 +77,44 @@ class VideoScan(Scan):
             if fact(cv2.CAP_PROP_ORIENTATION_META) % 180:
                 wide, high = high, wide
             packet_times = np.sort(np.fromiter(packets.times(path, progress), float))
-        self.frame_rate = rate if 0 < rate < 1000 else 25
+        self.frame_rate = rate = rate if 0 < rate < 1000 else 25
         self.spacing = Spacing(high, wide, millimetres=False) if min(wide, high) > 0 else None
         self._times = self._frame_times(packet_times, progress)
-        self.frame_count = len(self._times)
-        if not self.frame_count:
+        if not len(self._times):
             raise ValueError("no frame of it can be decoded")
         # Where the clock stalls or restarts, only counting from the start is sure.
         self._seekable = bool((np.diff(self._times[:-2]) > 0).all())
-        stated_length, length = stated / self.frame_rate, np.ptp(packet_times) / 1000
-        if stated > len(packet_times) and stated_length > 1.02 * length + 0.5:
+        self.frame_count = self._count_to_the_end() if self._seekable else len(self._times)
+        cut_short = stated > len(packet_times) and stated / rate > 1.02 * np.ptp(packet_times) / 1000 + 0.5
+        if cut_short and self._states_its_count():
             self.warnings = (
-                f"{path.name} seems truncated: it holds {self.frame_count:,} of the {stated:,} frames it states.",
+                f"This video is truncated: it holds {self.frame_count:,} of its {stated:,} frames.",
             )
 
+    def _states_its_count(self) -> bool:
+        """AVI and MP4 do. For the rest OpenCV estimates from a duration that may be the sound's."""
+        with self._stream() if self._stream else self.path.open("rb") as file:
+            head = file.read(8)
+        return head.startswith(b"RIFF") or head.endswith(b"ftyp")
+
+    def _count_to_the_end(self) -> int:
+        """A trimmed or cut file has packets that are never shown, so the last frames are decoded."""
+        short = _PROBE
+        while not self._seek(len(self._times) - short) and short < len(self._times):
+            short *= 4
+        if self._position < 0:
+            self._restart()
+        while self._advance():
+            pass
+        count = self._position + 1
+        self._times = np.pad(
+            self._times, (0, max(0, count - len(self._times))), "reflect", reflect_type="odd"
+        )
+        self._release()
+        return count
+
     def _frame_times(self, packet_times: np.ndarray, progress: Progress) -> np.ndarray:
-        """From the packets, which is quick, if the first frames bear that out; else by decoding every frame."""
+        """From the packets, which is quick, if the first frames bear that out; else by decoding all."""
         assert self.frame_rate is not None
         with closing(_Decoder(self.path, self._stream)) as decoder:
             decoded = decoder.times(self.path, progress)
@@ -111,14 +134,12 @@ class VideoScan(Scan):
 
     def _read(self, index: int) -> Frame:
         with self._lock:
-            if not self._decoder or index < self._position:
+            far = self._seekable and index > self._position + _NEAR
+            if not self._decoder or index < self._position or far:
                 self._rewind(index)
-            elif index > self._position + _NEAR and self._seekable:
-                self._rewind(index)
+            while self._position < index and self._advance():
+                pass
             assert self._decoder is not None
-            while self._position < index and self._decoder.capture.grab():
-                # The timestamp shows when a damaged frame was skipped.
-                self._position = max(self._position + 1, self._located())
             found, picture = self._decoder.capture.retrieve()
             if not found or self._position != index:
                 self._release()
@@ -126,29 +147,46 @@ class VideoScan(Scan):
         seconds = max(0.0, float(self._times[index] - self._times[0]) / 1000)
         return Frame(cv2.cvtColor(picture, cv2.COLOR_BGR2RGB), spacing=self.spacing, seconds=seconds)
 
+    def _advance(self) -> bool:
+        assert self._decoder is not None
+        if not self._decoder.capture.grab():
+            return False
+        self._position = max(self._position + 1, self._located())  # more, if a damaged frame was skipped
+        return True
+
     def _rewind(self, index: int) -> None:
         """Leaves the decoder at a known frame, no later than `index`."""
         margin = 0
         while self._seekable and index - margin > _PROBE:
-            self._decoder = self._decoder or _Decoder(self.path, self._stream)
-            self._decoder.capture.set(cv2.CAP_PROP_POS_MSEC, self._times[index - margin])
-            self._position = self._located()
-            # Two in a row, so that one wrong timestamp cannot mislead.
-            if 0 < self._position < index and self._decoder.capture.grab():
-                self._position += 1
-                if self._located() == self._position:
-                    return
+            if self._seek(index - margin) and self._position <= index:
+                return
             margin = margin * 4 + 4
+        self._restart()
+
+    def _seek(self, index: int) -> bool:
+        """Goes somewhere near a frame, and says whether it is known where."""
+        self._position = -1
+        if index <= _PROBE:
+            return False
+        self._decoder = self._decoder or _Decoder(self.path, self._stream)
+        self._decoder.capture.set(cv2.CAP_PROP_POS_MSEC, self._times[index])
+        landed = self._located()
+        # Two in a row, so that one wrong timestamp cannot mislead.
+        if landed > 0 and self._decoder.capture.grab() and self._located() == landed + 1:
+            self._position = landed + 1
+        return self._position > 0
+
+    def _restart(self) -> None:
         self._release()
         self._decoder = _Decoder(self.path, self._stream)
 
     def _located(self) -> int:
         """The number of the frame grabbed last, going by its timestamp; -1 if that fits none."""
         assert self._decoder is not None
-        if not self._seekable or self.frame_count < 2:
+        if not self._seekable or len(self._times) < 2:
             return -1
         time = self._decoder.time
-        after = min(max(int(self._times.searchsorted(time)), 1), self.frame_count - 1)
+        after = min(max(int(self._times.searchsorted(time)), 1), len(self._times) - 1)
         slack = (self._times[after] - self._times[after - 1]) * _TOLERANCE
         return next((at for at in (after - 1, after) if abs(self._times[at] - time) <= slack), -1)
 

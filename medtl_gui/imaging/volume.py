@@ -93,7 +93,7 @@ def stack_slices(scan: Scan, placements: list[Placement], progress: Progress) ->
         columns + round(shifts[:, 1].max()),
     )
     shape += like.pixels.shape[2:]
-    check_volume_size("This volume", int(np.prod(shape, dtype=float)) * like.pixels.itemsize)
+    check_volume_size(scan.path, int(np.prod(shape, dtype=float)) * like.pixels.itemsize)
 
     blank = float(like.pixels.max() if like.inverted else like.pixels.min())
     voxels = np.full(shape, blank, like.pixels.dtype)
@@ -107,7 +107,7 @@ def stack_slices(scan: Scan, placements: list[Placement], progress: Progress) ->
             before = None
             continue
         if not np.can_cast(pixels.dtype, voxels.dtype):
-            check_volume_size("This volume", voxels.size * 4)
+            check_volume_size(scan.path, voxels.size * 4)
             voxels = voxels.astype(np.float32)
         pixels = _shifted(pixels, shifts[at], shape[1:3], blank)
         place = depths[at] / step

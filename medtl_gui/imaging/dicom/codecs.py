@@ -1,6 +1,7 @@
 """imagecodecs as a pydicom decoding plugin, which keeps pydicom's handling of signs, bits and colour."""
 
 import threading
+from typing import Any
 
 import imagecodecs
 import numpy as np
@@ -35,7 +36,7 @@ def decode_frame(source: bytes, runner: DecodeRunner) -> bytes:
     syntax = runner.transfer_syntax
     samples = runner.rows * runner.columns * runner.samples_per_pixel
     # A buffer of the header's size stops a codestream that claims a larger picture.
-    room = bytearray(samples * max(2, runner.bits_allocated // 8))
+    room: Any = bytearray(samples * max(2, runner.bits_allocated // 8))
     if syntax == uid.RLELossless:
         runner.set_option("planar_configuration", 1)
         planes = imagecodecs.dicomrle_decode(source, runner.pixel_dtype, out=room)
@@ -53,7 +54,7 @@ def decode_frame(source: bytes, runner: DecodeRunner) -> bytes:
     return pixels.astype(runner.pixel_dtype, copy=False).tobytes()
 
 
-def _decode_jpeg(source: bytes, runner: DecodeRunner, room: bytearray) -> np.ndarray:
+def _decode_jpeg(source: bytes, runner: DecodeRunner, room: Any) -> np.ndarray:
     if b"\xff\xd9" not in source:  # the decoder would fill the rest with grey
         raise ValueError("its compressed picture is cut short")
     if runner.samples_per_pixel == 1:

@@ -11,14 +11,9 @@ from pydicom.dataelem import RawDataElement
 from pydicom.filereader import read_partial
 from pydicom.multival import MultiValue
 
-from medtl_gui.base.errors import MedTLError
-from medtl_gui.imaging.scan import Details
+from medtl_gui.imaging.scan import BadFile, Details
 
 _PIXEL_KEYWORDS = {0x7FE00010: "PixelData", 0x7FE00008: "FloatPixelData", 0x7FE00009: "DoubleFloatPixelData"}
-
-
-class NoImage(MedTLError):
-    """A sound DICOM object of another kind, such as a report."""
 
 
 @dataclass(frozen=True)
@@ -46,9 +41,9 @@ def read_header(path: Path, only: Collection[int] = ()) -> tuple[Dataset, PixelE
             text(dataset, "SOPClassUID") or text(dataset.file_meta, "MediaStorageSOPClassUID")
         ).name
         if not kind or "Image Storage" in kind:
-            raise MedTLError(f"{path} is truncated or was saved without its image: it has no pixel data.")
-        raise NoImage(
-            f"{path} holds no image: it is a DICOM object of the kind “{kind.removesuffix(' Storage')}”."
+            raise BadFile(path, "is truncated or was saved without its image: it has no pixel data.")
+        raise BadFile(
+            path, f"holds no image: it is a DICOM object of the kind “{kind.removesuffix(' Storage')}”."
         )
     keyword, vr, length = found[-1]
     if not dataset.file_meta.get("TransferSyntaxUID"):

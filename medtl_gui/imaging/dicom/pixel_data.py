@@ -11,8 +11,8 @@ from pydicom import Dataset, uid
 from pydicom.encaps import parse_fragments
 from pydicom.pixels import as_pixel_options, get_decoder
 
-from medtl_gui.base.errors import MedTLError
 from medtl_gui.imaging.dicom.header import PixelElement
+from medtl_gui.imaging.scan import BadFile
 
 Span = tuple[int, int]  # offset in the file, and length
 _ITEM_HEADER = 8
@@ -38,7 +38,7 @@ class PixelData:
         from medtl_gui.imaging.dicom import codecs
 
         if syntax not in codecs.COMPRESSIONS:
-            raise MedTLError(f"{path} uses a compression that MedTL cannot read ({syntax.name}).")
+            raise BadFile(path, f"uses a compression that MedTL cannot read ({syntax.name}).")
         self._decoder = codecs.decoder_for(syntax)
         self._options["decoding_plugin"] = codecs.PLUGIN
         self._spans = fragments(path, element)
@@ -47,7 +47,7 @@ class PixelData:
         options = self._options
         with io.BytesIO(self._inflated.getvalue()) if self._inflated else self._path.open("rb") as file:
             if not self._holds(index, file.seek(0, io.SEEK_END)):
-                raise MedTLError(f"{self._path} is truncated: the file ends before its pixels do.")
+                raise BadFile(self._path, "is truncated: the file ends before its pixels do.")
             if len(self._spans) == options["number_of_frames"]:
                 # Spares pydicom a walk through every earlier frame.
                 start, length = self._spans[index]

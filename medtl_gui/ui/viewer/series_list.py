@@ -1,0 +1,134 @@
+"""The studies and series that were opened, with thumbnails."""
+
+import cv2
+import numpy as np
+from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtGui import QIcon, QPixmap
+from PySide6.QtWidgets import QListWidget, QListWidgetItem, QStyledItemDelegate, QStyleOptionViewItem
+
+from medtl_gui.base.progress import Progress
+from medtl_gui.imaging.catalogue import Series
+from medtl_gui.imaging.scan import Frame
+from medtl_gui.imaging.windowing import display_picture
+from medtl_gui.ui.viewer.captions import extent
+from medtl_gui.ui.viewer.controls import named
+from medtl_gui.ui.viewer.settings import Settings
+from medtl_gui.ui.widgets import to_image
+from medtl_gui.ui.worker import Worker
+
+_THUMBNAIL = 96
+_WIDTH = 156
+
+
+class _PictureAbove(QStyledItemDelegate):
+    def initStyleOption(self, option: QStyleOptionViewItem, index: object) -> None:
+        super().initStyleOption(option, index)  # type: ignore[arg-type]
+        option.decorationPosition = QStyleOptionViewItem.Position.Top
+        option.decorationAlignment = option.displayAlignment = Qt.AlignmentFlag.AlignCenter
+
+
+class SeriesList(QListWidget):
+    chosen = Signal(object)  # a Series
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__()
+        named(self, "Studies and series").setToolTip("")
+        self.setFixedWidth(_WIDTH)
+        self.setIconSize(QSize(_THUMBNAIL, _THUMBNAIL))
+        self.setItemDelegate(_PictureAbove(self))
+        self.setSpacing(2)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setVerticalScrollMode(QListWidget.ScrollMode.ScrollPerPixel)
+        if not settings.series_list:
+            self.hide()
+        self.series: list[Series] = []
+        self._settings = settings
+        self._items: list[QListWidgetItem] = []
+        self._headings: list[tuple[QListWidgetItem, Series]] = []
+        self._undrawn: list[int] = []
+        self._drawing = False
+        self._drawer = Worker(self)
+        self._drawer.succeeded.connect(self._take_thumbnail)
+        self._drawer.failed.connect(self._draw_next)  # the series says why when it is opened
+        self.currentItemChanged.connect(self._choose)
+
+    def show_series(self, series: list[Series], current: Series) -> None:
+        self._drawer.cancel()
+        self.blockSignals(True)
+        self.clear()
+        self.series, self._items, self._headings = series, [], []
+        blank = QPixmap(_THUMBNAIL, _THUMBNAIL)
+        blank.fill(Qt.GlobalColor.black)
+        study = None
+        for each in series:
+            before, study = study, (each.details.patient, each.details.study)
+            if study != before and (any(study) or self._headings):
+                heading = QListWidgetItem(self)
+                heading.setFlags(Qt.ItemFlag.NoItemFlags)
+                heading.setForeground(self.palette().text())
+                self._headings.append((heading, each))
+            self._items.append(QListWidgetItem(QIcon(blank), "", self))
+        self._undrawn, self._drawing = list(range(len(series))), False
+        self.mark(current)
+        self.write_names()
+
+    def mark(self, current: Series) -> None:
+        self.blockSignals(True)
+        self.setCurrentItem(self._items[self.series.index(current)])
+        self.blockSignals(False)
+
+    def step(self, by: int) -> None:
+        at = self._items.index(self.currentItem()) + by
+        self.setCurrentItem(self._items[min(max(at, 0), len(self._items) - 1)])
+
+    def write_names(self) -> None:
+        hidden = self._settings.hide_patient
+        for number, (heading, each) in enumerate(self._headings, 1):
+            lines = [*each.details.patient[:1], *each.details.study[:2]]
+            heading.setText(f"Study {number}" if hidden else "\n".join(lines) or "Other files")
+        for number, (item, each) in enumerate(zip(self._items, self.series, strict=True), 1):
+            name = each.details.series or (f"Series {number}" if hidden else each.path.name)
+            count = f"{each.frames:,} image{'' if each.frames == 1 else 's'}" if each.frames else each.kind
+            item.setText(f"{name}\n{' · '.join(filter(None, (each.details.modality, count)))}")
+
+    def draw_thumbnails_after(self, current: Series, frame: Frame | None) -> None:
+        """The series on show lends its frame, which spares opening a long video twice."""
+        if self._drawing:
+            return
+        self._drawing = True
+        if frame:
+            self._undrawn.remove(at := self.series.index(current))
+            self._drawer.start(lambda _: (at, _thumbnail(frame)))
+        else:
+            self._draw_next()
+
+    def _draw_next(self) -> None:
+        if self._undrawn:
+            at = self._undrawn.pop(0)
+            series = self.series[at]
+            self._drawer.start(lambda progress: (at, _thumbnail(_middle_frame(series, progress))))
+
+    def _take_thumbnail(self, result: tuple[int, np.ndarray]) -> None:
+        pixmap = QPixmap.fromImage(to_image(result[1]))
+        icon = QIcon(pixmap)
+        icon.addPixmap(pixmap, QIcon.Mode.Selected)  # untinted
+        self._items[result[0]].setIcon(icon)
+        self._draw_next()
+
+    def _choose(self, item: QListWidgetItem) -> None:
+        if item in self._items:
+            self.chosen.emit(self.series[self._items.index(item)])
+
+
+def _middle_frame(series: Series, progress: Progress) -> Frame:
+    with series.open(progress) as scan:
+        return scan.frame(scan.frame_count // 2)
+
+
+def _thumbnail(frame: Frame) -> np.ndarray:
+    """Square, and twice the size shown for high-DPI screens."""
+    side, sides = 2 * _THUMBNAIL, extent(frame)
+    width, height = (max(1, round(side * each / max(sides))) for each in sides)
+    small = cv2.resize(display_picture(frame), (width, height), interpolation=cv2.INTER_AREA)
+    top, left = (side - height) // 2, (side - width) // 2
+    return cv2.copyMakeBorder(small, top, side - height - top, left, side - width - left, cv2.BORDER_CONSTANT)
