@@ -1,0 +1,64 @@
+"""Draws the parameters of augmented pictures. `augmentation` applies them."""
+
+import numpy as np
+
+# Shifts are fractions of the side; noise is a standard deviation on a 0..1 scale.
+VARIANT = np.dtype(
+    [(name, np.float32) for name in ("flip", "degrees", "scale", "right", "down", "gamma", "gain", "noise")]
+)
+PAPER_KINDS = ("noise", "scale", "shift", "rotation", "gamma")
+PAPER_FOLD = (1 + 30 * len(PAPER_KINDS)) * 2
+_PAPER_SHIFT = 40  # pixels
+
+
+def unchanged(count: int) -> np.ndarray:
+    variants = np.zeros(count, VARIANT)
+    variants["scale"] = variants["gamma"] = variants["gain"] = 1
+    return variants
+
+
+def paper_variants(numbers: np.ndarray, size: int, random: np.random.Generator) -> np.ndarray:
+    """Variants by number: 0 is the picture, 30 of each kind follow, and 151 to 301 repeat that flipped."""
+    variants = unchanged(len(numbers))
+    variants["flip"], within = np.divmod(numbers, PAPER_FOLD // 2)
+    kind, position = np.divmod(within - 1, 30)
+    step = position - 15 + (position >= 15)  # -15 to 15, less the identity
+    noise, scale, shift, rotation, gamma = (kind == number for number in range(len(PAPER_KINDS)))
+    variants["noise"][noise] = 0.1
+    variants["scale"][scale] = 1 + 0.02 * step[scale]
+    for axis in ("right", "down"):
+        variants[axis][shift] = random.integers(-_PAPER_SHIFT, _PAPER_SHIFT + 1, shift.sum()) / size
+    variants["degrees"][rotation] = 2 * step[rotation]
+    variants["gamma"][gamma] = 1 + 0.04 * step[gamma]
+    return variants
+
+
+def random_variants(kind: str, count: int, colour: bool, random: np.random.Generator) -> np.ndarray:
+    variants = unchanged(count)
+    if kind == "none":
+        return variants
+    variants["flip"] = random.integers(0, 2, count)
+    limit = 180 if colour else 20  # a capsule frame has no up; a slice has
+    variants["degrees"] = random.uniform(-limit, limit, count)
+    if kind == "standard":
+        variants["scale"] = random.uniform(0.9, 1.25, count)
+        variants["right"], variants["down"] = random.uniform(-0.06, 0.06, (2, count))
+        variants["gamma"] = np.exp(random.uniform(-0.3, 0.3, count))
+        variants["gain"] = random.uniform(0.85, 1.15, count)
+    return variants
+
+
+def epoch_length(kind: str, pictures: int, share: float) -> int:
+    return pictures * (max(1, round(PAPER_FOLD * share)) if kind == "302-fold" else 1)
+
+
+def draw_epoch(
+    kind: str, rows: np.ndarray, share: float, size: int, colour: bool, random: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """One epoch, shuffled: the row of each picture to show, and its variant."""
+    if kind != "302-fold":
+        return random.permutation(rows), random_variants(kind, len(rows), colour, random)
+    each = epoch_length(kind, 1, share)
+    numbers = random.permuted(np.tile(np.arange(PAPER_FOLD, dtype=np.int16), (len(rows), 1)), axis=1)
+    order = random.permutation(len(rows) * each)
+    return rows[order // each], paper_variants(numbers[:, :each].ravel()[order], size, random)
