@@ -24,43 +24,55 @@ class NeighbourError:
     def __init__(self, train: Rows, validation: Rows, balanced: bool, progress: Progress) -> None:
         # Centring changes no distance, and keeps float32 products accurate.
         centre = train.features.mean(axis=0, dtype=np.float64).astype(np.float32)
-        self._train = Rows(np.subtract(train.features, centre, dtype=np.float32), train.labels)
-        self._validation = Rows(np.subtract(validation.features, centre, dtype=np.float32), validation.labels)
+        self._train, self._validation = train, validation
+        self._by_column = [
+            np.subtract(rows.features.T, centre[:, None], dtype=np.float32, order="C")
+            for rows in (train, validation)
+        ]
         self._progress = progress
         self._groups = np.unique(validation.labels * balanced, return_inverse=True)[1]
         self._generation = 0
         self._trusted = False
-        self._differences: np.ndarray | None = (
-            None  # (validation rows, own class or other, candidates, columns)
-        )
-        self._missing = np.empty(0)  # infinite where a row has fewer candidates than that
-        self._candidates = min(
-            _CANDIDATES, len(train.labels), _SHORTLIST_BYTES // (8 * validation.features.size)
-        )
-        if validation.features.size * len(train.labels) <= _CHEAP_PRODUCTS:
-            self._candidates = 0
+        self._small = validation.features.size * len(train.labels) <= _CHEAP_PRODUCTS
+        candidates = min(_CANDIDATES, len(train.labels), _SHORTLIST_BYTES // (8 * validation.features.size))
+        shape = len(validation.labels), 2, max(1, candidates)  # rows, own class or the others, candidates
+        self._differences = np.empty((*shape, len(centre)), np.float32)
+        self._missing = np.empty(shape, np.float32)  # infinite where a row has fewer candidates than that
 
     def exact(self, genes: np.ndarray) -> float:
-        return self._cost(self._exactly_wrong(genes))
+        return self._cost(self._wrong(genes))
 
     def estimates(self, individuals: np.ndarray) -> np.ndarray:
-        if self._candidates and self._generation % _SHORTLIST_GENERATIONS == 0:
+        if self._small:
+            return np.array([self.exact(genes) for genes in individuals])
+        if self._generation % _SHORTLIST_GENERATIONS == 0:
             self._draw_shortlist(individuals.mean(axis=0, dtype=np.float32))
-            misjudged = self._probably_wrong(individuals[:1])[0] != self._exactly_wrong(individuals[0])
+            misjudged = self._wrong_on_shortlist(individuals[:1])[0] != self._wrong(individuals[0])
             self._trusted = misjudged.sum() <= max(1, _TOLERATED_SHARE * len(misjudged))
         self._generation += 1
-        wrong = self._probably_wrong(individuals) if self._trusted else map(self._exactly_wrong, individuals)
-        return np.array([self._cost(each) for each in wrong])
+        judge = self._wrong_on_shortlist if self._trusted else self._wrong_by_difference
+        return np.array([self._cost(wrong) for wrong in judge(individuals)])
 
     def _cost(self, wrong: np.ndarray) -> float:
         return float(np.mean(np.bincount(self._groups, wrong) / np.bincount(self._groups)))
 
-    def _exactly_wrong(self, genes: np.ndarray) -> np.ndarray:
-        nearest = np.concatenate([distances.argmin(axis=1) for _, distances in self._distances(genes)])
+    def _wrong(self, weights: np.ndarray, start: np.ndarray | None = None) -> np.ndarray:
+        nearest = np.empty(len(self._groups), np.intp)
+        for block, distances in self._distances(weights):
+            if start is not None:
+                distances += start[block]
+            nearest[block] = distances.argmin(axis=1)
         return self._train.labels[nearest] != self._validation.labels
 
-    def _probably_wrong(self, individuals: np.ndarray) -> np.ndarray:
-        assert self._differences is not None
+    def _wrong_by_difference(self, individuals: np.ndarray) -> np.ndarray:
+        """Against all training rows: the majority's distances, corrected for each one's own genes."""
+        majority = (individuals.mean(axis=0) > 0.5).astype(np.float32)
+        start = np.empty((len(self._groups), len(self._train.labels)), np.float32)
+        for block, distances in self._distances(majority):
+            start[block] = distances
+        return np.array([self._wrong(genes - majority, start) for genes in individuals])
+
+    def _wrong_on_shortlist(self, individuals: np.ndarray) -> np.ndarray:
         self._progress.check()
         distances = self._differences.reshape(self._missing.size, -1) @ individuals.T.astype(np.float32)
         nearest = (distances.reshape(*self._missing.shape, -1) + self._missing[..., None]).min(axis=2)
@@ -69,17 +81,13 @@ class NeighbourError:
     def _draw_shortlist(self, frequencies: np.ndarray) -> None:
         """Rank by the distance averaged over the generation: each column counts as often as it is used."""
         train, validation = self._train, self._validation
-        shape = len(validation.labels), 2, self._candidates
-        listed, self._missing = np.empty(shape, np.intp), np.empty(shape, np.float32)
+        listed, candidates = np.empty(self._missing.shape, np.intp), self._missing.shape[2]
         for block, distances in self._distances(frequencies):
             own = validation.labels[block, None] == train.labels
             for side, allowed in enumerate((own, ~own)):
                 ranked = np.where(allowed, distances, np.float32(np.inf))
-                nearest = np.argpartition(ranked, self._candidates - 1, axis=1)[:, : self._candidates]
-                listed[block, side] = nearest
+                nearest = listed[block, side] = np.argpartition(ranked, candidates - 1)[:, :candidates]
                 self._missing[block, side] = np.where(np.take_along_axis(allowed, nearest, axis=1), 0, np.inf)
-        if self._differences is None:
-            self._differences = np.empty((*shape, len(frequencies)), np.float32)
         for block in blocks(len(listed), self._differences[0].size, values=_CACHED_VALUES):
             self._progress.check()
             differences = train.features[listed[block]]
@@ -89,13 +97,12 @@ class NeighbourError:
     def _distances(self, weights: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
         """Weighted squared distances to every training row, less the validation row's own squared length."""
         used = np.flatnonzero(weights)
-        roots = np.sqrt(weights[used], dtype=np.float32)
-        train, validation = (rows.features.take(used, axis=1) for rows in (self._train, self._validation))
-        train *= roots
-        validation *= -2 * roots
-        lengths = np.vecdot(train, train)
-        for block in blocks(len(validation), len(train)):
+        train, validation = (columns[used] for columns in self._by_column)
+        weights = weights[used].astype(np.float32)
+        lengths = np.einsum("c,cr,cr->r", weights, train, train)
+        validation *= -2 * weights[:, None]
+        for block in blocks(len(self._groups), len(lengths)):
             self._progress.check()
-            distances = validation[block] @ train.T
+            distances = validation[:, block].T @ train
             distances += lengths
             yield block, distances
