@@ -42,14 +42,16 @@ def score(answers: Answers, positive: int | None = None, resamples: int = RESAMP
         worst = _WORST.get(name, 0.0)
         for c in classes:
             per_class[c][name] = _estimate(values[c], draws[c], patients[c], worst)
-        means[name] = _class_mean(values[present], draws[present], patients[present], worst)
+        means[name] = _class_mean(
+            values[present], draws[present], patients[present], answers.patient_count, worst
+        )
     if present.sum() < 2:
         means = dict.fromkeys(means, Estimate())
     overall = {
         "accuracy": _estimate(each[0], drawn[0], answers.patient_count),
         "balanced_accuracy": means["sensitivity"],
         **(means if positive is None else per_class[positive]),
-        "mcc": _estimate(each[1], drawn[1], _mcc_patients(having[present])),
+        "mcc": _estimate(each[1], drawn[1], min(_mcc_patients(having[present]), answers.patient_count)),
     }
     return Scores(overall, per_class)
 
@@ -97,13 +99,15 @@ def _estimate(each_run: np.ndarray, draws: np.ndarray, patients: float, worst: f
     return Estimate(float(draws[0]), float(low), float(high), _spread(each_run))
 
 
-def _class_mean(each_run: np.ndarray, draws: np.ndarray, patients: np.ndarray, worst: float) -> Estimate:
+def _class_mean(
+    each_run: np.ndarray, draws: np.ndarray, patients: np.ndarray, everyone: int, worst: float
+) -> Estimate:
     """Resampling says nothing about a class with one patient, so the limits allow it any score."""
     draws = np.where(np.isnan(draws), draws[:, :1], draws)  # a resample may miss a class
     value, alone = float(draws[:, 0].mean()), (patients < 2)[:, None]
     if alone.all() or np.isnan(value):
         return Estimate(value, sd=_spread(each_run.mean(axis=0)))
-    worth = effective_patients(patients[~alone[:, 0]])
+    worth = min(effective_patients(patients[~alone[:, 0]]), everyone)  # a patient may have several labels
     others_low, others_high = interval(draws[~alone[:, 0]].mean(axis=0), worth, worst)
     share = alone.mean()
     low, high = (1 - share) * others_low, (1 - share) * others_high + share

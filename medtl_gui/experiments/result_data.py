@@ -74,6 +74,7 @@ class Results:
     device: str
     seconds: float
     synthetic: bool
+    ready_made_split: bool  # the data came with a test part of its own
     classes: list[str]
     positive_class: str | None
     threshold: float | None

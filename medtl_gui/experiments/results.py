@@ -5,7 +5,6 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict
 from datetime import UTC, datetime
 from importlib import metadata
 from pathlib import Path
@@ -30,6 +29,7 @@ from medtl_gui.experiments.result_data import Images, Results
 _LIBRARIES = ("torch", "torchvision", "timm", "scikit-learn", "numpy", "scipy", "opencv-python-headless")
 _IMAGE_TEXTS = ("paths", "files", "patients")
 _IMAGE_ARRAYS = ("frames", "labels", "groups", "fingerprints")
+_FINDING_KEYS = ("kind", "message", "action", "files")
 _STAGE = "Working out the results"
 
 
@@ -44,7 +44,7 @@ def save_results(folder: Path, outcome: Outcome, progress: Progress) -> None:
     write_csv(folder / stored.PREDICTIONS, [*header, "frame"], _prediction_rows(outcome, progress))
     progress.step(_STAGE, 2, 3)
     texts = {name: getattr(images, name) for name in (*_IMAGE_TEXTS, "columns")}
-    findings = [asdict(finding) for finding in outcome.cohort.findings]
+    findings = [{key: getattr(found, key) for key in _FINDING_KEYS} for found in outcome.cohort.findings]
     write_json(
         folder / stored.IMAGES,
         {"format": stored.FORMAT, "folder": str(images.folder), **texts, "findings": findings},
@@ -109,6 +109,7 @@ def _describe(outcome: Outcome, images: Images) -> dict[str, Any]:
         "positive_class": positive_class,
         "threshold": None if outcome.threshold is None else float(outcome.threshold),
         "synthetic": outcome.synthetic,
+        "ready_made_split": any(sample.part == "test" for sample in outcome.cohort.samples),
         "notes": outcome.notes,
         "test": {
             "images": len(test.samples),
@@ -225,6 +226,7 @@ def _read(folder: Path, content: Mapping[str, Any]) -> Results:
         findings=[
             Finding(f["kind"], f["message"], f["action"], tuple(f["files"])) for f in texts["findings"]
         ],
+        ready_made_split=bool(content.get("ready_made_split")),
         images=images,
         runs=_unpacked(arrays, content["runs"], shape),
         arms=_read_arms(folder, content["arms"], shape),

@@ -4,15 +4,18 @@ import math
 
 import numpy as np
 
+from medtl_gui.cohorts.wording import counted
 from medtl_gui.evaluation.intervals import Estimate
 from medtl_gui.evaluation.measures import confusion_matrix
 from medtl_gui.experiments.result_data import Results
 from medtl_gui.reports.caveats import caveats
-from medtl_gui.reports.wording import counted, limits, number
+from medtl_gui.reports.wording import limits, number
 
 
 def summary_text(results: Results) -> str:
-    return "\n".join([headline(results), explanation(results), *(f"Note: {c}" for c in caveats(results))])
+    return "\n".join(
+        [headline(results), explanation(results), *(f"Note: {c.text}" for c in caveats(results))]
+    )
 
 
 def headline(results: Results) -> str:

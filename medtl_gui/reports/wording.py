@@ -1,7 +1,6 @@
-"""How measures, numbers and lists are written."""
+"""How measures and numbers are written."""
 
 import math
-from collections.abc import Sequence
 
 from medtl_gui.evaluation.intervals import Estimate
 
@@ -37,19 +36,9 @@ def number(value: float, share: bool = True, unit: str = "%") -> str:
 
 def limits(estimate: Estimate, share: bool = True) -> str:
     if math.isnan(estimate.low):
-        return "too few patients"
+        return "no interval"
     between = " to " if estimate.low < 0 else "–"
     return number(estimate.low, share, "") + between + number(estimate.high, share, "")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def listed(names: Sequence[str], most: int = 6) -> str:
-    if len(names) > most:
-        names = [*names[: most - 1], f"{len(names) - most + 1} others"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
 def shortened(text: str, length: int) -> str:
