@@ -20,7 +20,7 @@ _PART = re.compile(
 
 
 def tidy(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", _INVISIBLE.sub("", text)).split())
+    return " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).split())
 
 
 def without_extension(name: str) -> str:
@@ -52,4 +52,4 @@ def usual_spellings(names: Iterable[str], preferred: Iterable[str] = ()) -> dict
 
 
 def _spelling_key(name: str) -> str:
-    return tidy(name).casefold().removesuffix(".") or name
+    return unicodedata.normalize("NFKC", tidy(name)).casefold().removesuffix(".") or name
