@@ -19,6 +19,12 @@ class Predictions:
     probabilities: np.ndarray
     predicted: np.ndarray  # not always the likeliest class: two classes have an operating point
 
+    def only(self, *parts: str) -> "Predictions":
+        rows = np.isin(self.parts, parts)
+        return Predictions(
+            self.run, self.samples[rows], self.parts[rows], self.probabilities[rows], self.predicted[rows]
+        )
+
 
 @dataclass(frozen=True)
 class Arm:

@@ -21,7 +21,9 @@ class Standing:
     best: dict[str, Tensor] = field(default_factory=dict)  # empty while the best weights are the latest
 
 
-def save_checkpoint(path: Path, network: Network, optimiser: torch.optim.Optimizer, standing: Standing) -> None:
+def save_checkpoint(
+    path: Path, network: Network, optimiser: torch.optim.Optimizer, standing: Standing
+) -> None:
     tensors = {f"network/{key}": tensor for key, tensor in network.state_dict().items()}
     tensors |= {f"best/{key}": tensor for key, tensor in standing.best.items()}
     for number, state in optimiser.state_dict()["state"].items():

@@ -58,7 +58,9 @@ class Stepper:
         self, pictures: np.ndarray, variants: np.ndarray, labels: np.ndarray, done: float, progress: Progress
     ) -> Tensor:
         """`done` is the share of the schedule behind us. Returns summed loss and correct answers."""
-        rate = self._settings.learning_rate * (_one_cycle(done) if self._settings.schedule != "constant" else 1)
+        rate = self._settings.learning_rate * (
+            _one_cycle(done) if self._settings.schedule != "constant" else 1
+        )
         for group in self.optimiser.param_groups:
             group["lr"] = rate * group["factor"]
         batch = augment(as_batch(pictures, self._compute.device), variants)

@@ -1,0 +1,36 @@
+"""A plan in words, as shown before training starts."""
+
+from medtl_gui.base.progress import spoken_duration
+from medtl_gui.cohorts.cohort import images_and_patients
+from medtl_gui.cohorts.wording import counted
+from medtl_gui.experiments.planning import Plan
+from medtl_gui.experiments.timing import Timing
+from medtl_gui.learning.catalogue import BACKBONES
+from medtl_gui.learning.compute import available_devices
+
+
+def describe_plan(plan: Plan, timing: Timing) -> dict[str, str]:
+    recipe, split, finals = plan.recipe, plan.final_jobs[0].split, len(plan.final_jobs)
+    method = [recipe.name + (" at reduced scale" if recipe.scale == "reduced" else "")]
+    method.append(BACKBONES[recipe.backbone].title)
+    if recipe.epochs:
+        method.append(f"setting{'s' * (len(recipe.setting) > 1)} {', '.join(recipe.setting)}")
+        method.append(("up to " if recipe.patience else "") + counted(recipe.epochs, "epoch"))
+    else:
+        method.append("frozen")
+    by = "by patient" if plan.cohort.patients_known else "with look-alike images together (patients unknown)"
+    design = f"{finals} folds" if recipe.protocol == "k-fold" else f"hold-out, {counted(finals, 'run')}"
+    lines = {
+        "Data": plan.cohort.summary,
+        "Method": " · ".join(method),
+        "Split": f"{by if recipe.split == 'patient' else 'by image, which flatters the results'} · {design}",
+    }
+    for name, rows in (("Training", split.train), ("Validation", split.validation), ("Test", split.test)):
+        lines[name] = images_and_patients([plan.cohort.samples[row] for row in rows])
+    if recipe.positive_class:
+        lines["Positive class"] = recipe.positive_class
+    lines["Device"] = f"{available_devices()[plan.compute.device]} · {plan.compute.precision}"
+    networks = f" for {len(plan.jobs)} networks" if len(plan.jobs) > 1 else ""
+    sooner = ", or less if training stops early" if 0 < recipe.patience < recipe.epochs - 1 else ""
+    lines["Estimated time"] = f"about {spoken_duration(timing.total(plan))}{networks}{sooner}"
+    return lines

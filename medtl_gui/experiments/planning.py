@@ -1,0 +1,180 @@
+"""Settles and checks everything before the first step of training, so that nothing fails hours in."""
+
+import math
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from medtl_gui.base.errors import MedTLError
+from medtl_gui.base.progress import Progress
+from medtl_gui.cohorts.cohort import AuditedCohort
+from medtl_gui.cohorts.fingerprints import already_seen
+from medtl_gui.cohorts.splits import Split, SplitPlan, plan_splits
+from medtl_gui.experiments.practice import is_practice
+from medtl_gui.experiments.recipe import Recipe
+from medtl_gui.learning.backbones import check_transfer, network_outline
+from medtl_gui.learning.catalogue import BACKBONES
+from medtl_gui.learning.classifiers import PAPER_CLASSIFIERS, check_size
+from medtl_gui.learning.compute import Compute, choose_compute
+from medtl_gui.learning.download import fetch_weights
+from medtl_gui.learning.weights import Weights, read_weights
+from medtl_gui.models.answer import UNFAMILIAR
+from medtl_gui.models.library import SUFFIX
+from medtl_gui.models.model import load_model
+
+_LEAST_STEPS = 150  # a small cohort gets more epochs, until it has about this many steps
+_MOST_EPOCHS = 40
+_NEGATIVE = re.compile(
+    r"normal|healthy|control|benign|neg|absent|false|(no|not|0|hc|cn)\b|no[_]|non|-$", re.I
+)
+
+
+@dataclass(frozen=True)
+class Job:
+    """One network to train."""
+
+    purpose: Literal["setting", "final", "unaugmented"]
+    run: int
+    split: Split
+    seed: int
+    setting: str = ""  # empty: the one chosen on validation
+
+    @property
+    def key(self) -> str:
+        return "-".join(filter(None, (self.purpose, self.setting, str(self.run))))
+
+
+@dataclass(frozen=True)
+class Plan:
+    cohort: AuditedCohort
+    recipe: Recipe  # with nothing left to resolve
+    compute: Compute
+    weights: Weights
+    inherited: np.ndarray  # fingerprints of the images that the starting weights were fine-tuned on
+    groups: np.ndarray
+    jobs: list[Job]
+    notes: list[str]
+
+    @property
+    def final_jobs(self) -> list[Job]:
+        return [job for job in self.jobs if job.purpose == "final"]
+
+    @property
+    def synthetic(self) -> bool:
+        return is_practice(self.cohort)
+
+    def labels(self) -> np.ndarray:
+        numbers = {name: number for number, name in enumerate(self.cohort.classes)}
+        return np.array([numbers[sample.label] for sample in self.cohort.samples], np.int64)
+
+
+def classifier_names(recipe: Recipe) -> list[str]:
+    return list(
+        dict.fromkeys([*(PAPER_CLASSIFIERS if recipe.compare_classifiers else ()), recipe.classifier])
+    )
+
+
+def plan_experiment(cohort: AuditedCohort, recipe: Recipe, progress: Progress) -> Plan:
+    progress.step("Planning")
+    comparing = len(recipe.setting) > 1
+    splits = plan_splits(
+        cohort,
+        protocol=recipe.protocol,
+        by=recipe.split,
+        runs=recipe.runs * (2 if comparing else 1),
+        folds=recipe.folds,
+        test_share=recipe.test_share,
+        validation_share=recipe.validation_share,
+        seed=recipe.seed,
+    )
+    if UNFAMILIAR in cohort.classes:
+        raise MedTLError(f'A class cannot be called "{UNFAMILIAR}": that is the answer for a declined image.')
+    compute = choose_compute(recipe.device, recipe.precision)
+    recipe = _resolved(recipe, cohort, compute, len(splits.splits[0].train))
+    if recipe.classifier != "softmax":
+        check_size(classifier_names(recipe), max(len(split.train) for split in splits.splits))
+    outline = network_outline(recipe.backbone, len(cohort.classes))
+    if unknown := recipe.rate_factors.keys() - outline.layers().keys():
+        raise MedTLError(
+            f"{recipe.backbone} has no layer {min(unknown)}. It has {', '.join(outline.layers())}."
+        )
+    weights, inherited = _starting_weights(recipe, cohort, progress)
+    check_transfer(outline, recipe.backbone, recipe.setting, weights)
+    notes = list(splits.notes)
+    if len(inherited):
+        _refuse_seen_patients(cohort, splits, inherited, weights.path)
+        notes.append(
+            "The starting weights were a MedTL model fine-tuned on other images, not ImageNet’s own."
+        )
+    return Plan(cohort, recipe, compute, weights, inherited, splits.groups, _jobs(recipe, splits), notes)
+
+
+def _resolved(recipe: Recipe, cohort: AuditedCohort, compute: Compute, training_images: int) -> Recipe:
+    backbone = BACKBONES[recipe.backbone]
+    suited: dict[str, Any] = {"image_size": backbone.image_size, "learning_rate": backbone.learning_rate}
+    if recipe.augmentation != "302-fold":
+        needed = math.ceil(_LEAST_STEPS / math.ceil(training_images / recipe.batch_size))
+        suited["epochs"] = min(max(recipe.epochs, needed), _MOST_EPOCHS)
+    settled = {key: value for key, value in suited.items() if key not in recipe.model_fields_set}
+    settled |= {"device": compute.device, "precision": compute.precision}
+    settled["positive_class"] = _positive_class(recipe.positive_class, cohort.classes)
+    settled["compare_augmentation"] = (
+        recipe.compare_augmentation and recipe.augmentation != "none" and recipe.epochs > 0
+    )
+    for key in ("weights", "labels"):
+        if (name := getattr(recipe, key)) and Path(name).expanduser().is_file():
+            settled[key] = str(Path(name).expanduser().resolve())
+    return recipe.model_copy(update=settled)
+
+
+def likely_positive(classes: list[str]) -> str:
+    """Of two classes, the one whose name does not say that it is the healthy one."""
+    return classes[0] if _NEGATIVE.match(classes[1]) and not _NEGATIVE.match(classes[0]) else classes[1]
+
+
+def _positive_class(asked: str, classes: list[str]) -> str:
+    if not asked:
+        return likely_positive(classes) if len(classes) == 2 else ""
+    if len(classes) != 2:
+        raise MedTLError(f"A positive class applies to two classes, and this cohort has {len(classes)}.")
+    for name in classes:
+        if name.casefold() == asked.casefold():
+            return name
+    raise MedTLError(f'The positive class "{asked}" is neither {classes[0]} nor {classes[1]}.')
+
+
+def _starting_weights(
+    recipe: Recipe, cohort: AuditedCohort, progress: Progress
+) -> tuple[Weights, np.ndarray]:
+    path = Path(recipe.weights) if recipe.weights else fetch_weights(recipe.backbone, progress)
+    progress.step("Reading the weights")
+    if path.suffix.lower() != SUFFIX:
+        return read_weights(path), cohort.fingerprints[:0]
+    donor = load_model(path)
+    return Weights(path, donor.network.state_dict()), donor.seen
+
+
+def _refuse_seen_patients(cohort: AuditedCohort, splits: SplitPlan, known: np.ndarray, source: Path) -> None:
+    seen = np.isin(splits.groups, splits.groups[already_seen(cohort.fingerprints, known)])
+    if any(seen[split.test].any() for split in splits.splits):
+        raise MedTLError(
+            f"{source} was trained on patients who are in this run's test part, so the results would be "
+            "too good. Start from pretrained weights, or from a model trained on other patients."
+        )
+
+
+def _jobs(recipe: Recipe, plan: SplitPlan) -> list[Job]:
+    seeds = np.random.default_rng(recipe.seed).integers(2**31, size=len(plan.splits)).tolist()
+    count = len(plan.splits) // (2 if len(recipe.setting) > 1 else 1)
+    finals = [Job("final", n + 1, plan.splits[n], seeds[n]) for n in range(count)]
+    # Settings meet on the same splits and seeds; the final runs then get fresh ones.
+    trials = [
+        Job("setting", n + 1 - count, plan.splits[n], seeds[n], setting)
+        for setting in recipe.setting
+        for n in range(count, len(plan.splits))
+    ]
+    unaugmented = [replace(job, purpose="unaugmented") for job in finals if recipe.compare_augmentation]
+    return trials + finals + unaugmented

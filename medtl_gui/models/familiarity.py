@@ -1,0 +1,46 @@
+"""Recognises pictures unlike those that a model learned from."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+_SHRINKAGE = 0.05
+_MARGIN = 1.5  # times the distance that 19 in 20 validation pictures keep within
+_BLANK = 2  # levels of standard deviation
+
+
+@dataclass(frozen=True)
+class Familiarity:
+    """A Mahalanobis distance on channel means, and whether grey and colour pictures were seen."""
+
+    centre: np.ndarray
+    whitening: np.ndarray
+    limit: float
+    grey: bool
+    colour: bool
+
+    @classmethod
+    def fit(cls, train: np.ndarray, validation: np.ndarray, in_colour: np.ndarray) -> Self:
+        covariance = np.cov(train, rowvar=False)
+        spread = np.sqrt(covariance.diagonal() + _SHRINKAGE * covariance.diagonal().mean() + 1e-12)
+        values, vectors = np.linalg.eigh(covariance / np.outer(spread, spread))
+        whitening = (vectors / np.sqrt(values.clip(0) + _SHRINKAGE) / spread[:, None]).astype(np.float32)
+        centre = train.mean(axis=0)
+        limit = _MARGIN * np.quantile(_distances(validation, centre, whitening), 0.95)
+        return cls(centre, whitening, float(limit), grey=not in_colour.all(), colour=bool(in_colour.any()))
+
+    def declines(self, pictures: np.ndarray, texture: np.ndarray) -> np.ndarray:
+        seen_kind = np.where(in_colour(pictures), self.colour, self.grey)
+        blank = pictures[:, ::4, ::4].std(axis=(1, 2)).max(axis=1) < _BLANK
+        return ~seen_kind | blank | ~(_distances(texture, self.centre, self.whitening) <= self.limit)
+
+
+def in_colour(pictures: np.ndarray) -> np.ndarray:
+    sample = pictures[:, 4::8, 4::8]
+    return np.array([(picture != picture[..., :1]).any() for picture in sample], bool)
+
+
+def _distances(texture: np.ndarray, centre: np.ndarray, whitening: np.ndarray) -> np.ndarray:
+    # einsum, as waking the BLAS threads for so little would hold up torch's.
+    return np.linalg.norm(np.einsum("ij,jk->ik", texture - centre, whitening), axis=1)
