@@ -50,10 +50,9 @@ class Placement:
         pairs = zip(self.across + self.down, other.across + other.down, strict=True)
         return all(abs(mine - theirs) < _SAME_DIRECTION for mine, theirs in pairs)
 
-    def edge_letters(self) -> tuple[str, str, str, str]:
-        """For the left, top, right and bottom edges."""
-        across, down = np.array(self.across), np.array(self.down)
-        return _letters(-across), _letters(-down), _letters(across), _letters(down)
+    def directions(self) -> tuple[str, str]:
+        """The letters of the right and bottom edges."""
+        return _letters(self.across), _letters(self.down)
 
 
 @dataclass(frozen=True)
@@ -94,6 +93,10 @@ def find_gaps(depths: Sequence[float]) -> tuple[Gap, ...]:
     return tuple(gaps)
 
 
-def _letters(direction: np.ndarray) -> str:
-    axes = [axis for axis in np.argsort(-abs(direction)) if abs(direction[axis]) >= _OBLIQUE]
-    return "".join(_LETTERS[axis][int(direction[axis] > 0)] for axis in axes)
+def opposite(letters: str) -> str:
+    return letters.translate(str.maketrans("RLAPFH", "LRPAHF"))
+
+
+def _letters(direction: Vector) -> str:
+    axes = sorted(range(3), key=lambda axis: -abs(direction[axis]))
+    return "".join(_LETTERS[axis][direction[axis] > 0] for axis in axes if abs(direction[axis]) >= _OBLIQUE)

@@ -42,6 +42,7 @@ class Frame:
     placement: Placement | None = None
     unit: str = ""
     seconds: float | None = None  # into a video
+    directions: tuple[str, ...] = ()  # a radiograph's letters for its right and bottom edges
     view: str = ""  # laterality and projection, such as "L MLO"
 
 

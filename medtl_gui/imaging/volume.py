@@ -1,6 +1,6 @@
 """Voxels on a regular grid, seen as axial, coronal or sagittal slices."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import permutations
 
 import cv2
@@ -19,10 +19,12 @@ _LAYOUTS = {
 }
 
 
+@dataclass(frozen=True, eq=False)
 class Volume:
-    def __init__(self, voxels: np.ndarray, affine: np.ndarray, like: Frame) -> None:
-        """`affine` takes a voxel's indices to the patient's millimetres. `like` lends slices its display."""
-        self.voxels, self.affine, self.like = voxels, affine, like
+    voxels: np.ndarray
+    affine: np.ndarray  # from a voxel's indices to the patient's millimetres
+    like: Frame  # lends the slices its windows, unit and polarity
+    complete: bool = True
 
     def facing(self, plane: str) -> "Volume":
         """The same voxels, only flipped and permuted, indexed by slice, row and column of that plane."""
@@ -36,7 +38,7 @@ class Volume:
                 voxels = np.flip(voxels, at)
                 affine[:, 3] += affine[:, at] * (voxels.shape[at] - 1)
                 affine[:, at] *= -1
-        return Volume(voxels, affine, self.like)
+        return replace(self, voxels=voxels, affine=affine)
 
     def slice(self, index: int) -> Frame:
         down, across = self.affine[:3, 1], self.affine[:3, 2]
@@ -58,9 +60,9 @@ class Reformat(Scan):
         self.path, self.details, self.plane = scan.path, scan.details, plane
         self.patient_id, self.series_id = scan.patient_id, scan.series_id
         self.frame_count = len(self._volume.voxels)
-        self.warnings = (
-            (*scan.warnings, "Missing slices show as blank bands.") if scan.gaps else scan.warnings
-        )
+        self.warnings = scan.warnings
+        if not volume.complete:
+            self.warnings += ("Slices that are missing or unreadable show as blank bands.",)
 
     def _read(self, index: int) -> Frame:
         return self._volume.slice(index)
@@ -98,13 +100,13 @@ def stack_slices(scan: Scan, placements: list[Placement], progress: Progress) ->
     blank = float(like.pixels.max() if like.inverted else like.pixels.min())
     voxels = np.full(shape, blank, like.pixels.dtype)
     gaps = {frozenset((gap.after, gap.after + 1)) for gap in scan.gaps}
-    before = None
+    before, complete = None, not gaps
     for at, index in enumerate(order):
         progress.step("Building the volume", at, len(order))
         try:
             pixels = scan.frame(index).pixels
         except MedTLError:  # the slice says why when it is shown in its own plane
-            before = None
+            before, complete = None, False
             continue
         if not np.can_cast(pixels.dtype, voxels.dtype):
             check_volume_size(scan.path, voxels.size * 4)
@@ -121,7 +123,7 @@ def stack_slices(scan: Scan, placements: list[Placement], progress: Progress) ->
     affine = np.eye(4)
     affine[:3, :3] = axes * (step, 1, 1)
     affine[:3, 3] = origins[0] + axes[:, 1:] @ corner
-    return Volume(voxels, affine, like)
+    return Volume(voxels, affine, like, complete)
 
 
 def _any_frame(scan: Scan) -> Frame:

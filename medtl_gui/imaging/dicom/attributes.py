@@ -1,5 +1,7 @@
 """What a frame's stored values mean: modality values, windows, colour, pixel size and position."""
 
+import re
+
 import numpy as np
 from pydicom import Dataset
 from pydicom.pixels import apply_color_lut
@@ -11,6 +13,7 @@ from medtl_gui.imaging.scan import Frame, modality_values
 from medtl_gui.imaging.windowing import Window
 
 _PROJECTIONS = {"CR", "DX", "MG", "XA", "RF", "IO", "PX", "RG"}
+_DIRECTIONS = re.compile(r"[RLAPFH]{1,3}\\[RLAPFH]{1,3}")
 _CENTIMETRES = 3  # an ultrasound region's unit code
 
 
@@ -35,8 +38,10 @@ def interpret(dataset: Dataset, index: int, stored: np.ndarray) -> Frame:
     inverted = photometric == "MONOCHROME1" or text(dataset, "PresentationLUTShape") == "INVERSE"
     side = text(dataset, "ImageLaterality") or text(dataset, "Laterality")
     view = f"{side} {text(dataset, 'ViewPosition')}".strip()
+    stated = text(dataset, "PatientOrientation")
+    directions = tuple(stated.split("\\")) if _DIRECTIONS.fullmatch(stated) else ()
     windows = _windows(dataset, index, signed)
-    return Frame(pixels, inverted, windows, size, place, _unit(dataset, rescale), view=view)
+    return Frame(pixels, inverted, windows, size, place, _unit(dataset, rescale), None, directions, view)
 
 
 def placement(dataset: Dataset, index: int) -> Placement | None:

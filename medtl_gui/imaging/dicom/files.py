@@ -42,6 +42,8 @@ class DicomFile(Scan):
         self._placements: list[Placement] = []
         if self.frame_count == 1:
             return
+        if not self._pixel_data.holds(self.frame_count - 1):
+            self.warnings = ("This file is truncated: its last frames are missing.",)
         period = number(dataset, "FrameTime") or (numbers(dataset, "FrameTimeVector") or [0])[-1]
         stated = number(dataset, "RecommendedDisplayFrameRate") or number(dataset, "CineRate")
         self.frame_rate = stated if stated > 0 else 1000 / period if period > 0 else None

@@ -1,7 +1,9 @@
 """Reads a DICOM file up to its pixels, and the attributes in it as real files write them."""
 
 import math
+import zlib
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,6 +16,9 @@ from pydicom.multival import MultiValue
 from medtl_gui.imaging.scan import BadFile, Details
 
 _PIXEL_KEYWORDS = {0x7FE00010: "PixelData", 0x7FE00008: "FloatPixelData", 0x7FE00009: "DoubleFloatPixelData"}
+_DEFLATED = uid.DeflatedExplicitVRLittleEndian.encode()
+_MAX_INFLATED = 512 << 20
+_META_START = 144  # after the preamble and the element that gives the file meta group's length
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,8 @@ def read_header(path: Path, only: Collection[int] = ()) -> tuple[Dataset, PixelE
         return bool(keyword)
 
     with path.open("rb") as file:
+        if _DEFLATED in file.peek()[:1024]:
+            _check_inflated_size(path)
         dataset = read_partial(file, at_pixels, force=True, specific_tags=list(only) or None)
         offset = (dataset.buffer or file).tell()  # a deflated file is read from its inflated copy
     if not found:
@@ -51,6 +58,17 @@ def read_header(path: Path, only: Collection[int] = ()) -> tuple[Dataset, PixelE
         explicit = uid.ExplicitVRLittleEndian if little else uid.ExplicitVRBigEndian
         dataset.file_meta.TransferSyntaxUID = uid.ImplicitVRLittleEndian if implicit else explicit
     return dataset, PixelElement(keyword, vr or "OW", offset + (12 if vr else 8), length)
+
+
+def _check_inflated_size(path: Path) -> None:
+    """pydicom inflates a deflated file whole before it reads the image's size."""
+    inflater, size = zlib.decompressobj(-zlib.MAX_WBITS), 0
+    with path.open("rb") as file, suppress(zlib.error):  # pydicom will judge what cannot be inflated
+        file.seek(_META_START + int.from_bytes(file.read(_META_START)[-4:], "little"))
+        while piece := file.read(4096):
+            size += len(inflater.decompress(piece))
+            if size > _MAX_INFLATED:
+                raise BadFile(path, f"is too large: it inflates past the limit of {_MAX_INFLATED >> 20} MB.")
 
 
 def text(dataset: Dataset, keyword: str) -> str:

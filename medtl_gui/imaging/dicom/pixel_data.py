@@ -44,10 +44,10 @@ class PixelData:
         self._spans = fragments(path, element)
 
     def stored(self, index: int) -> np.ndarray:
+        if not self.holds(index):
+            raise BadFile(self._path, "is truncated: the file ends before its pixels do.")
         options = self._options
         with io.BytesIO(self._inflated.getvalue()) if self._inflated else self._path.open("rb") as file:
-            if not self._holds(index, file.seek(0, io.SEEK_END)):
-                raise BadFile(self._path, "is truncated: the file ends before its pixels do.")
             if len(self._spans) == options["number_of_frames"]:
                 # Spares pydicom a walk through every earlier frame.
                 start, length = self._spans[index]
@@ -59,13 +59,15 @@ class PixelData:
             except RuntimeError as error:
                 raise ValueError(str(error).rpartition("imagecodecs: ")[2]) from error
 
-    def _holds(self, index: int, size: int) -> bool:
+    def holds(self, index: int) -> bool:
+        """Whether the file reaches to the end of a frame."""
         options = self._options
+        size = len(self._inflated.getvalue()) if self._inflated else self._path.stat().st_size
         if self._decoder.is_encapsulated:
-            last = index if len(self._spans) <= options["number_of_frames"] else None
-            if last is None and index < options["number_of_frames"] - 1:
-                return True  # frames of several fragments: only decoding tells
-            return index < len(self._spans) and sum(self._spans[-1 if last is None else last]) <= size
+            if len(self._spans) <= options["number_of_frames"]:
+                return index < len(self._spans) and sum(self._spans[index]) <= size
+            # Several fragments to a frame: short of the last frame, only decoding tells.
+            return index < options["number_of_frames"] - 1 or sum(self._spans[-1]) <= size
         samples = (
             2 if options["photometric_interpretation"] == "YBR_FULL_422" else options["samples_per_pixel"]
         )

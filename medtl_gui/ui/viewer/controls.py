@@ -14,7 +14,7 @@ from medtl_gui.ui.viewer.settings import PANES, Settings
 Control = TypeVar("Control", bound=QWidget)
 STYLE = f"""
 QToolButton {{ background: {RAISED}; border: 1px solid {BORDER}; border-radius: 4px; padding: 3px 7px; }}
-QToolButton:checked {{ background: #2a5d7c; }}
+QToolButton:checked:enabled {{ background: #2a5d7c; }}
 QToolButton:hover, QToolButton:focus {{ border-color: {ACCENT}; }}
 """
 

@@ -6,7 +6,8 @@ import numpy as np
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPen
 
-from medtl_gui.base.colours import MUTED, TEXT, WARNING
+from medtl_gui.base.colours import MUTED, TEXT
+from medtl_gui.imaging.geometry import opposite
 from medtl_gui.imaging.overlay import heat_colours
 from medtl_gui.imaging.scan import Frame
 from medtl_gui.ui.viewer import captions
@@ -27,7 +28,7 @@ class Scene:
     picture: Picture | None = None
     heat: np.ndarray | None = None  # premultiplied RGBA over the whole picture
     message: str = ""  # in place of a picture
-    alert: str = ""
+    alert: str = ""  # beside the title
     corners: tuple[list[str], ...] = ()
     rulers: list[Ruler] = field(default_factory=list)
 
@@ -54,11 +55,9 @@ def paint_scene(painter: QPainter, scene: Scene, area: QRectF, place: QRectF, re
             scene.message,
         )
     corners = list(scene.corners or ([], [], [], []))
-    corners[3] = [readout, *corners[3]] if readout else corners[3]
+    corners[3] = [readout, *corners[3], ""]  # the last line is the scale bar's
     for at, lines in enumerate(corners):
         words.corner(lines, right=at % 2 == 1, bottom=at > 1)
-    if scene.alert:
-        words.write(scene.alert, area.center().x(), area.bottom() - 6 * words.line, 0.5, WARNING, plate=True)
 
 
 def _image(pixels: np.ndarray) -> QImage:
@@ -81,6 +80,8 @@ class _Words:
         self, text: str, x: float, top: float, align: float, colour: str = TEXT, plate: bool = False
     ) -> None:
         """`align` is 0, 0.5 or 1 for text that starts at, is centred on or ends at `x`."""
+        if not text:
+            return
         width = self.metrics.horizontalAdvance(text)
         left = x - align * width
         self.painter.fillRect(
@@ -105,18 +106,19 @@ class _Words:
 def _paint_geometry(words: _Words, frame: Frame, place: QRectF) -> None:
     area, painter = words.area, words.painter
     middle = area.center()
-    if frame.placement:
-        left, top, right, bottom = frame.placement.edge_letters()
+    if directions := frame.placement.directions() if frame.placement else frame.directions:
+        right, bottom = directions
+        left, top = map(opposite, directions)
         words.write(left, _MARGIN, middle.y() - words.line / 2, 0, _MEASURE)
         words.write(right, area.right() - _MARGIN, middle.y() - words.line / 2, 1, _MEASURE)
         words.write(top, middle.x(), _MARGIN, 0.5, _MEASURE)
         words.write(bottom, middle.x(), area.bottom() - _MARGIN - words.line, 0.5, _MEASURE)
     if bar := captions.scale_bar(frame, place.width(), area.width() / 3):
-        end, level = area.right() - _MARGIN - 1, area.bottom() - 2 * _MARGIN - 4 * words.line
+        end, level = area.right() - _MARGIN - 1, area.bottom() - _MARGIN + 2
         start = end - bar[0]
-        lines = [QLineF(start, level, end, level), *(QLineF(x, level - 4, x, level) for x in (start, end))]
+        words.write(bar[1], end - 5, level - words.line - 1, 1)
+        lines = [QLineF(start, level, end, level), *(QLineF(x, level - 5, x, level) for x in (start, end))]
         _paint_lines(painter, lines, TEXT)
-        words.write(bar[1], end - 4, level - words.line - 3, 1)
 
 
 def _paint_rulers(words: _Words, frame: Frame, rulers: list[Ruler], place: QRectF) -> None:

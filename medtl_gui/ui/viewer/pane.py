@@ -4,7 +4,7 @@ from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QWheelEvent
 from PySide6.QtWidgets import QWidget
 
-from medtl_gui.base.colours import ACCENT, BORDER, PANEL, TEXT
+from medtl_gui.base.colours import ACCENT, BORDER, PANEL, TEXT, WARNING
 from medtl_gui.ui.viewer import captions
 from medtl_gui.ui.viewer.camera import Camera, Pair
 from medtl_gui.ui.viewer.painting import Scene, paint_scene
@@ -57,16 +57,7 @@ class Pane(QWidget):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
-            header = QRectF(0, 0, self.width(), self._header)
-            painter.fillRect(header, QColor(PANEL))
-            painter.fillRect(
-                QRectF(0, self._header - 1, self.width(), 1), QColor(ACCENT if self.hasFocus() else BORDER)
-            )
-            painter.setPen(QColor(TEXT))
-            title = self.fontMetrics().elidedText(
-                self.scene.title, Qt.TextElideMode.ElideRight, self.width() - 12
-            )
-            painter.drawText(header.adjusted(6, 0, 0, 0), Qt.AlignmentFlag.AlignVCenter, title)
+            self._paint_header(painter)
             painter.translate(0, self._header)
             painter.setClipRect(self._area())
             paint_scene(
@@ -119,6 +110,20 @@ class Pane(QWidget):
     def leaveEvent(self, event: QEvent) -> None:
         self._hover = None
         self.update()
+
+    def _paint_header(self, painter: QPainter) -> None:
+        header = QRectF(0, 0, self.width(), self._header)
+        painter.fillRect(header, QColor(ACCENT if self.hasFocus() else BORDER))
+        painter.fillRect(header.adjusted(0, 0, 0, -1), QColor(PANEL))
+        header.adjust(6, 0, -6, 0)
+        metrics, middle = self.fontMetrics(), Qt.AlignmentFlag.AlignVCenter
+        painter.setPen(QColor(WARNING))
+        painter.drawText(header, middle | Qt.AlignmentFlag.AlignRight, self.scene.alert)
+        room = int(header.width()) - metrics.horizontalAdvance(self.scene.alert)
+        painter.setPen(QColor(TEXT))
+        painter.drawText(
+            header, middle, metrics.elidedText(self.scene.title, Qt.TextElideMode.ElideRight, room)
+        )
 
     def _area(self) -> QRectF:
         return QRectF(0, 0, self.width(), self.height() - self._header)

@@ -33,7 +33,7 @@ class Reader(QObject):
         self.shown: Shown | None = None
         self._enhancing_seconds = float("inf")
         self._direction = 1
-        self._pictures = self._worker(self._take_picture, self.failed.emit)
+        self._pictures = self._worker(self._take_picture, self._picture_failed)
         self._enhancer = self._worker(self._take_enhancement, self.failed.emit)
         self._predictor = self._worker(self._take_answer, self.prediction_failed.emit)
         self._ahead = Worker(self)
@@ -138,6 +138,12 @@ class Reader(QObject):
         self.changed.emit()
         self.follow_up()
         self._read_ahead(new.request)
+
+    def _picture_failed(self, message: str) -> None:
+        self.failed.emit(message)
+        if self.playing:  # perhaps only the model failed: show the frame without it
+            self.play(False)
+            self._render()
 
     def _enhance(self) -> None:
         shown = self.shown

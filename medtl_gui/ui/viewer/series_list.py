@@ -3,9 +3,10 @@
 import cv2
 import numpy as np
 from PySide6.QtCore import QSize, Qt, Signal
-from PySide6.QtGui import QIcon, QPixmap
+from PySide6.QtGui import QColor, QIcon, QPixmap
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QStyledItemDelegate, QStyleOptionViewItem
 
+from medtl_gui.base.colours import ACCENT
 from medtl_gui.base.progress import Progress
 from medtl_gui.imaging.catalogue import Series
 from medtl_gui.imaging.scan import Frame
@@ -65,7 +66,7 @@ class SeriesList(QListWidget):
             if study != before and (any(study) or self._headings):
                 heading = QListWidgetItem(self)
                 heading.setFlags(Qt.ItemFlag.NoItemFlags)
-                heading.setForeground(self.palette().text())
+                heading.setForeground(QColor(ACCENT))
                 self._headings.append((heading, each))
             self._items.append(QListWidgetItem(QIcon(blank), "", self))
         self._undrawn, self._drawing = list(range(len(series))), False
@@ -87,7 +88,10 @@ class SeriesList(QListWidget):
             lines = [*each.details.patient[:1], *each.details.study[:2]]
             heading.setText(f"Study {number}" if hidden else "\n".join(lines) or "Other files")
         for number, (item, each) in enumerate(zip(self._items, self.series, strict=True), 1):
-            name = each.details.series or (f"Series {number}" if hidden else each.path.name)
+            numbered = hidden or (each.kind == "DICOM" and each.frames > 1)
+            name = each.details.series or (
+                f"Series {each.details.number or number}" if numbered else each.path.name
+            )
             count = f"{each.frames:,} image{'' if each.frames == 1 else 's'}" if each.frames else each.kind
             item.setText(f"{name}\n{' · '.join(filter(None, (each.details.modality, count)))}")
 
