@@ -71,7 +71,7 @@ def coverage(patients, mean):
 
 def switching(folders):
     """From selecting each run to its drawn confusion matrix, and the event loop's longest stall meanwhile."""
-    from PySide6.QtCore import QEventLoop, QTimer
+    from PySide6.QtCore import QEventLoop, QItemSelectionModel, QTimer
     from PySide6.QtWidgets import QApplication
 
     from medtl_gui.ui.results.results_tab import ResultsTab
@@ -100,7 +100,7 @@ def switching(folders):
 
     def select(folder):
         names = [tab.runs.item(row).text().split("\n")[0] for row in range(tab.runs.count())]
-        tab.runs.setCurrentRow(names.index(folder.name))
+        tab.runs.setCurrentRow(names.index(folder.name), QItemSelectionModel.SelectionFlag.ClearAndSelect)
         page = tab.page
         wait(lambda: page.shown.results.folder == folder and page.cards and page.cards[0].view.up_to_date)
 

@@ -1,5 +1,6 @@
 """Writes an experiment's outcome to its run folder, and reads it back."""
 
+import hashlib
 import platform
 import zipfile
 import zlib
@@ -36,7 +37,10 @@ _STAGE = "Working out the results"
 def save_results(folder: Path, outcome: Outcome, progress: Progress) -> None:
     progress.step(_STAGE, 0, 3)
     images = _images_of(outcome)
-    content = _describe(outcome, images)
+    arrays = {name: getattr(images, name) for name in _IMAGE_ARRAYS} | _packed(outcome.runs)
+    stamp = hashlib.sha256(arrays["probabilities"].tobytes()).hexdigest()[:16]
+    mark = {"format": stored.FORMAT, "stamp": stamp}  # in every file, so that a stray one is noticed
+    content = mark | _describe(outcome, images)
     progress.step(_STAGE, 1, 3)
 
     (folder / stored.RESULTS).unlink(missing_ok=True)  # never leave it beside another outcome's files
@@ -45,18 +49,15 @@ def save_results(folder: Path, outcome: Outcome, progress: Progress) -> None:
     progress.step(_STAGE, 2, 3)
     texts = {name: getattr(images, name) for name in (*_IMAGE_TEXTS, "columns")}
     findings = [{key: getattr(found, key) for key in _FINDING_KEYS} for found in outcome.cohort.findings]
-    write_json(
-        folder / stored.IMAGES,
-        {"format": stored.FORMAT, "folder": str(images.folder), **texts, "findings": findings},
-    )
-    arrays = {name: getattr(images, name) for name in _IMAGE_ARRAYS} | _packed(outcome.runs)
+    write_json(folder / stored.IMAGES, {**mark, "folder": str(images.folder), **texts, "findings": findings})
     for index, curve in enumerate(outcome.curves):
         arrays[f"curve{index}"] = np.array([curve.x, curve.y], dtype=float)
     if outcome.scatter is not None:
         arrays["scatter"] = outcome.scatter.astype(np.float32)
-    _write_arrays(folder / stored.ARRAYS, arrays)
+    _write_arrays(folder / stored.ARRAYS, mark | arrays)
     if outcome.arms:
-        _write_arrays(folder / stored.COMPARISONS, _packed([p for a in outcome.arms for p in a.predictions]))
+        compared = [run for arm in outcome.arms for run in arm.predictions]
+        _write_arrays(folder / stored.COMPARISONS, mark | _packed(compared))
     write_json(folder / stored.RESULTS, content)
 
 
@@ -102,7 +103,6 @@ def _describe(outcome: Outcome, images: Images) -> dict[str, Any]:
     positive = None if positive_class is None else outcome.classes.index(positive_class)
     scores = score(test.answers, positive)
     return {
-        "format": stored.FORMAT,
         "kind": outcome.kind,
         "finished": datetime.now(UTC).isoformat(timespec="seconds"),
         "classes": outcome.classes,
@@ -197,7 +197,7 @@ def _unpacked(
 
 def _write_arrays(target: Path, arrays: dict[str, Any]) -> None:
     with atomic_path(target) as scratch:
-        np.savez(scratch, format=stored.FORMAT, **arrays)
+        np.savez(scratch, **arrays)
 
 
 def _read_arrays(source: Path) -> dict[str, np.ndarray]:
@@ -210,6 +210,9 @@ def _read_arrays(source: Path) -> dict[str, np.ndarray]:
 
 def _read(folder: Path, content: Mapping[str, Any]) -> Results:
     texts, arrays = read_json(folder / stored.IMAGES), _read_arrays(folder / stored.ARRAYS)
+    compared = _read_arrays(folder / stored.COMPARISONS) if content["arms"] else arrays
+    if len({str(file.get("stamp")) for file in (content, texts, arrays, compared)}) != 1:
+        raise ValueError("the files come from different runs")
     per_image: dict[str, Any] = {name: arrays[name] for name in _IMAGE_ARRAYS}
     per_image |= {name: texts[name] for name in _IMAGE_TEXTS}
     if len({len(column) for column in (*per_image.values(), *texts["columns"].values())}) != 1:
@@ -229,7 +232,7 @@ def _read(folder: Path, content: Mapping[str, Any]) -> Results:
         ready_made_split=bool(content.get("ready_made_split")),
         images=images,
         runs=_unpacked(arrays, content["runs"], shape),
-        arms=_read_arms(folder, content["arms"], shape),
+        arms=_read_arms(compared, content["arms"], shape),
         curves=[
             Curve(curve["run"], curve["chart"], curve["series"], *arrays[f"curve{index}"].tolist())
             for index, curve in enumerate(content["curves"])
@@ -245,11 +248,13 @@ def _read(folder: Path, content: Mapping[str, Any]) -> Results:
     )
 
 
-def _read_arms(folder: Path, arms: Sequence[Mapping[str, Any]], shape: tuple[int, int]) -> list[Arm]:
+def _read_arms(
+    arrays: Mapping[str, np.ndarray], arms: Sequence[Mapping[str, Any]], shape: tuple[int, int]
+) -> list[Arm]:
     if not arms:
         return []
     numbers = [number for arm in arms for number in arm["runs"]]
-    runs = iter(_unpacked(_read_arrays(folder / stored.COMPARISONS), numbers, shape))
+    runs = iter(_unpacked(arrays, numbers, shape))
     return [
         Arm(
             a["comparison"],

@@ -123,8 +123,8 @@ def _curve_chart(
         if roc:
             axes.plot([0, 1], [0, 1], ":", color=style.muted, linewidth=0.8)
         if texts:
-            corner = "lower right" if roc else "lower left"
-            axes.legend(handles, texts, loc=corner, fontsize="small", frameon=True, edgecolor="none")
+            legend = axes.legend(handles, texts, fontsize="small", frameon=True, edgecolor="none")
+            legend.set_loc("lower right" if roc else "lower left")
         else:
             axes.text(0.5, 0.5, "Undefined: only one class was tested", ha="center")
         plots.unit_square(axes)

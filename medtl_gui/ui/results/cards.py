@@ -61,7 +61,9 @@ class Card(QFrame):
             view.cell_opened.connect(self.cell_opened)
             choices = QButtonGroup(self)
             for index, name in enumerate(("Counts", "Rates")):
-                choice = QPushButton(name, checkable=True, checked=index == 0)
+                choice = QPushButton(name)
+                choice.setCheckable(True)
+                choice.setChecked(index == 0)
                 choices.addButton(choice, index)
                 self._top.addWidget(choice)
             choices.idClicked.connect(self._show_rates)
