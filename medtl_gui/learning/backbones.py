@@ -12,6 +12,12 @@ from medtl_gui.learning.network import Network
 from medtl_gui.learning.weights import Weights
 
 
+class MissingLayers(MedTLError):
+    def __init__(self, message: str, usable_setting: str) -> None:
+        super().__init__(message)
+        self.usable_setting = usable_setting
+
+
 def untrained_network(backbone: str, classes: int) -> Network:
     if timm_name := BACKBONES[backbone].timm_name:
         from medtl_gui.learning.timm_network import TimmNetwork  # timm takes seconds to import
@@ -51,10 +57,11 @@ def check_transfer(network: Network, backbone: str, settings: str, weights: Weig
         )
     lacking = _lacking(network, unusable[-1], weights.tensors)
     which = f"setting {unusable[0]} transfers" if len(unusable) == 1 else "settings {} transfer"
-    way_on = usable if len(settings) > 1 else usable[-1]
-    raise MedTLError(
+    way_on = "".join(setting for setting in settings if setting in usable) or usable[-1]
+    raise MissingLayers(
         f"{weights.path} lacks {' and '.join(lacking)}, which {which.format(' and '.join(unusable))}. "
-        f"Use setting={way_on} with this file, or choose a complete {title} weights file."
+        f"Use setting={way_on} with this file, or choose a complete {title} weights file.",
+        way_on,
     )
 
 

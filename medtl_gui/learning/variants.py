@@ -62,3 +62,30 @@ def draw_epoch(
     numbers = random.permuted(np.tile(np.arange(PAPER_FOLD, dtype=np.int16), (len(rows), 1)), axis=1)
     order = random.permutation(len(rows) * each)
     return rows[order // each], paper_variants(numbers[:, :each].ravel()[order], size, random)
+
+
+def examples_of(
+    kind: str, size: int, colour: bool, random: np.random.Generator
+) -> tuple[list[str], np.ndarray]:
+    """Captions and variants for a preview: the original first; for the paper, each kind in both halves."""
+    if kind != "302-fold":
+        count = 0 if kind == "none" else 11
+        variants = np.concatenate([unchanged(1), random_variants(kind, count, colour, random)])
+        return ["Original", *(f"Variant {number + 1}" for number in range(count))], variants
+    firsts = 1 + 30 * np.arange(len(PAPER_KINDS))
+    low, high = (firsts + random.integers(start, start + 10, len(firsts)) for start in (0, 20))
+    half = PAPER_FOLD // 2
+    variants = paper_variants(np.array([0, *low, half, *(half + high)]), size, random)
+    captions = []
+    for name, (_, noise, scale, shift, rotation, gamma) in zip(
+        ("Original", "Flipped"), variants.reshape(2, -1), strict=True
+    ):
+        captions += [
+            name,
+            f"Noise, variance {noise['noise'] ** 2:.2f}",
+            f"Scale {scale['scale']:.2f}",
+            f"Shift {shift['right'] * size:.0f}, {shift['down'] * size:.0f} px",
+            f"Rotation {rotation['degrees']:.0f}°",
+            f"Gamma {gamma['gamma']:.2f}",
+        ]
+    return captions, variants

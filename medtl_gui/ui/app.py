@@ -1,0 +1,24 @@
+"""Starts the window."""
+
+import sys
+from pathlib import Path
+
+from PySide6.QtGui import QIcon
+from PySide6.QtWidgets import QApplication
+
+from medtl_gui import __version__
+from medtl_gui.base.paths import resource
+from medtl_gui.ui.main_window import MainWindow
+from medtl_gui.ui.theme import apply_theme
+
+
+def run_window(paths: list[Path]) -> int:
+    # The GUI thread takes Python's lock for every event, and by default waits 5 ms each time for a worker.
+    sys.setswitchinterval(0.001)
+    application = QApplication(sys.argv[:1], applicationName="MedTL", applicationVersion=__version__)
+    application.setWindowIcon(QIcon(str(resource("icons", "medtl.svg"))))
+    apply_theme(application)
+    window = MainWindow()
+    window.show()
+    window.open_paths(paths)
+    return application.exec()

@@ -1,0 +1,156 @@
+"""The three tabs, and the paths between them."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QSettings, QSize
+from PySide6.QtGui import QCloseEvent, QKeySequence
+from PySide6.QtWidgets import QMainWindow, QMessageBox, QTabWidget, QVBoxLayout, QWidget
+
+from medtl_gui import RESEARCH_USE, __version__
+from medtl_gui.base.paths import user_path
+from medtl_gui.ui.viewer.read_tab import ReadTab
+from medtl_gui.ui.widgets import label
+from medtl_gui.ui.worker import stop_workers
+
+if TYPE_CHECKING:
+    from medtl_gui.ui.results.results_tab import ResultsTab
+    from medtl_gui.ui.wizard.jobs import Trained
+    from medtl_gui.ui.wizard.train_tab import TrainTab
+
+READ, TRAIN, RESULTS = range(3)
+
+
+class MainWindow(QMainWindow):
+    """Train and Results are built when first wanted, so that the window is up at once."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setWindowTitle("MedTL")
+        self.read = ReadTab()
+        self._train: TrainTab | None = None
+        self._results: ResultsTab | None = None
+        self.tabs = QTabWidget(documentMode=True)
+        for name, page in (("Read", self.read), ("Train", QWidget()), ("Results", QWidget())):
+            self.tabs.addTab(page, name)
+        self.setCentralWidget(self.tabs)
+        self._activity = label(role="muted")
+        self._activity.setWordWrap(False)
+        self.statusBar().addWidget(label(f" {RESEARCH_USE}", "muted"), 1)
+        self.statusBar().addPermanentWidget(self._activity)
+        self._add_menus()
+
+        self._stored = QSettings(str(user_path("window.ini")), QSettings.Format.IniFormat)
+        if not ((geometry := self._stored.value("geometry")) and self.restoreGeometry(geometry)):
+            self.resize(self.screen().availableSize().boundedTo(QSize(1500, 900)))
+        self.tabs.currentChanged.connect(self._entered)
+        self.read.practice_requested.connect(self._practise)
+        self.read.train_requested.connect(self._show_train)
+
+    @property
+    def train(self) -> "TrainTab":
+        if self._train is None:
+            from medtl_gui.ui.wizard.train_tab import TrainTab
+
+            self._train = TrainTab()
+            self._train.trained.connect(self._trained)
+            self._train.activity.connect(self._activity.setText)
+            self._train.image_requested.connect(self._show_image)
+            self._fill(TRAIN, self._train)
+        return self._train
+
+    @property
+    def results(self) -> "ResultsTab":
+        if self._results is None:
+            from medtl_gui.ui.results.results_tab import ResultsTab
+
+            self._results = ResultsTab()
+            self._results.image_requested.connect(self._show_image)
+            self._results.model_requested.connect(self._use_model)
+            self._results.evaluation_requested.connect(self._test_elsewhere)
+            self._results.train_requested.connect(self._show_train)
+            self._fill(RESULTS, self._results)
+        return self._results
+
+    def open_paths(self, paths: list[Path]) -> None:
+        for model in (path for path in paths if path.suffix == ".medtl"):
+            self.read.use_model(model)
+        self.read.open_paths([path for path in paths if path.suffix != ".medtl"])
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        if self._train and self._train.busy and not self._may_stop_training():
+            event.ignore()
+            return
+        self._stored.setValue("geometry", self.saveGeometry())
+        self._stored.sync()
+        self.hide()
+        stop_workers(self)
+        self.read.save_settings()
+
+    def _may_stop_training(self) -> bool:
+        buttons = QMessageBox.StandardButton
+        question = "A model is still training. Stop it and quit?\n\nFinished epochs stay in the run’s folder."
+        return (
+            QMessageBox.question(self, "MedTL", question, buttons.Yes | buttons.No, buttons.No) == buttons.Yes
+        )
+
+    def _add_menus(self) -> None:
+        file = self.menuBar().addMenu("&File")
+        self.read.fill_file_menu(file)
+        file.triggered.connect(lambda action: action is not quit_ and self.tabs.setCurrentIndex(READ))
+        file.addSeparator()
+        quit_ = file.addAction("&Quit", QKeySequence("Ctrl+Q"), self.close)
+        view = self.menuBar().addMenu("&View")
+        for index in (READ, TRAIN, RESULTS):
+            action = view.addAction(self.tabs.tabText(index))
+            action.setShortcut(QKeySequence(f"Ctrl+{index + 1}"))
+            action.triggered.connect(lambda _=False, index=index: self.tabs.setCurrentIndex(index))
+        help_ = self.menuBar().addMenu("&Help")
+        help_.addAction("&Mouse and keys", self.read.show_shortcuts)
+        help_.addAction("Try it with &practice data", self._practise)
+        about = f"MedTL {__version__}\nTransfer learning for medical images.\n\n{RESEARCH_USE}"
+        help_.addAction("&About MedTL", lambda: QMessageBox.about(self, "About MedTL", about))
+
+    def _fill(self, index: int, tab: QWidget) -> None:
+        layout = QVBoxLayout(self.tabs.widget(index))
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(tab)
+
+    def _entered(self, index: int) -> None:
+        if index == TRAIN:
+            self.train.show()
+        elif index == RESULTS:
+            self.results.refresh()
+
+    def _show_train(self) -> None:
+        self.tabs.setCurrentIndex(TRAIN)
+
+    def _practise(self) -> None:
+        self._show_train()
+        self.train.practise()
+
+    def _trained(self, trained: "Trained") -> None:
+        # Someone who is reading keeps their scan, their model and their tab.
+        if self.tabs.currentIndex() == READ:
+            self._activity.setText("Training has finished: see Results.")
+        else:
+            self.read.use_model(trained.model)
+            if trained.example:
+                self.read.open_paths([trained.example])
+            self.tabs.setCurrentIndex(RESULTS)
+        self.results.open_run(trained.folder)
+
+    def _show_image(self, path: Path, frame: int) -> None:
+        self.tabs.setCurrentIndex(READ)
+        self.read.open_paths([path], frame)
+
+    def _use_model(self, path: Path) -> None:
+        self.tabs.setCurrentIndex(READ)
+        self.read.use_model(path)
+
+    def _test_elsewhere(self, model: Path) -> None:
+        from medtl_gui.ui.wizard.outside_wizard import OutsideWizard
+
+        wizard = OutsideWizard(model, self)
+        wizard.tested.connect(self.results.open_run)
+        wizard.open()
