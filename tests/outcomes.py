@@ -31,7 +31,7 @@ def made_up_outcome(samples=None, *, skill=2.0, seed=0, hospital=0, papers=False
     random = np.random.default_rng(seed)
     classes, labels = np.unique([sample.label for sample in samples], return_inverse=True)
     groups = np.unique([sample.patient or sample.file for sample in samples], return_inverse=True)[1]
-    fingerprints = np.random.default_rng(hospital).integers(256, size=(len(samples), 16), dtype=np.uint8)
+    fingerprints = np.random.default_rng(hospital).integers(256, size=(len(samples), 64), dtype=np.uint8)
     everything = np.arange(len(samples))
     cohort = AuditedCohort(
         FOLDER, tuple(samples), groups=groups, duplicate_groups=everything, fingerprints=fingerprints

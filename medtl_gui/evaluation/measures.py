@@ -22,7 +22,7 @@ class Scores:
 
 
 def score(answers: Answers, positive: int | None = None, resamples: int = RESAMPLES) -> Scores:
-    """A class measure's overall value is the positive class's, or else the mean over the classes present."""
+    """A class measure's overall value is the positive class's, or else the mean over the classes."""
     classes = range(answers.class_count)
     runs = [_RunMeasures(answers, run) for run in range(len(answers.predicted))]
     each = np.stack([answers.resample(run, 0)[:, 0] for run in runs], axis=-1)
@@ -42,9 +42,9 @@ def score(answers: Answers, positive: int | None = None, resamples: int = RESAMP
         worst = _WORST.get(name, 0.0)
         for c in classes:
             per_class[c][name] = _estimate(values[c], draws[c], patients[c], worst)
-        means[name] = _class_mean(
-            values[present], draws[present], patients[present], answers.patient_count, worst
-        )
+        # A class with no images can still be called wrongly, and those false positives must count.
+        used = lacking > 0 if name in ("specificity", "false_positive_rate") else present
+        means[name] = _class_mean(values[used], draws[used], patients[used], answers.patient_count, worst)
     if present.sum() < 2:
         means = dict.fromkeys(means, Estimate())
     overall = {

@@ -1,6 +1,7 @@
 """The runs that this user has made or opened. Each has a file of its own, so writers never collide."""
 
 import hashlib
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -24,7 +25,9 @@ class KnownRun:
 
 
 def remember_run(folder: Path) -> None:
-    write_json(_entry(folder), {"format": _FORMAT, "folder": str(folder.resolve())})
+    """The list is a convenience: where the user's folder cannot be written, the run still succeeds."""
+    with suppress(MedTLError, OSError):
+        write_json(_entry(folder), {"format": _FORMAT, "folder": str(folder.resolve())})
 
 
 def forget_run(folder: Path) -> None:

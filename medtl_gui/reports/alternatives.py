@@ -46,7 +46,7 @@ def _repeated_runs(results: Results, arms: dict[str, Arm], title: str, noun: str
     }
     means = {name: cells.over_runs(each) for name, each in runs.items()}
     repeated = any(len(each) > 1 for each in runs.values())
-    note = f"Validation figures, not test figures. {averaging_note(results)}"
+    note = f"Validation figures, not test figures. {averaging_note(results)}{_untuned(results)}"
     spread = "Mean ± SD over runs" if repeated else "One run each, so small differences may be chance"
     series = {name: [plots.sd_limits(found[m]) for m in PAPER_MEASURES] for name, found in means.items()}
 
@@ -70,7 +70,7 @@ def stage_items(results: Results, arms: Sequence[Arm]) -> list[Item]:
     def draw(figure: "FigureBase", style: Style) -> None:
         left, right = figure.subplots(1, 2)
         bars = left.barh(range(len(arms)), kept, 0.6, color=style.colour(0))
-        left.bar_label(bars, [f"{count:,}" for count in kept], padding=3)
+        left.bar_label(bars, [f"{count:,}" if count else "" for count in kept], padding=3)
         left.set_yticks(range(len(arms)), plots.labels(names))
         left.set(xlabel="Columns kept", xlim=(0, 1.25 * max(*kept, 1)), ylim=(len(arms) - 0.5, -0.5))
         plots.interval_rows(right, style, names, accuracies, [number(e.value) for e in accuracies])
@@ -80,14 +80,14 @@ def stage_items(results: Results, arms: Sequence[Arm]) -> list[Item]:
     rows: list[list[Cell]] = [
         [
             name,
-            columns,
+            columns or "",
             cells.plain(validation["accuracy"].value),
             *cells.interval_cells(test, ["accuracy", "balanced_accuracy"]),
         ]
         for name, columns, validation, test in zip(names, kept, *found.values(), strict=True)
     ]
     header = ["Stage", "Columns kept", "Validation accuracy", "Test accuracy", "Test balanced accuracy"]
-    caption = f"{_whose(results, arms)}95% intervals over {results.unit}s."
+    caption = f"{_whose(results, arms)}95% intervals over {results.unit}s.{_untuned(results)}"
     flattered = " Validation guided the genetic search, which flatters it from that stage on."
     return [
         Chart("What each stage kept", caption, draw, plots.rows_height(len(arms) + 2), wide=True),
@@ -123,7 +123,8 @@ def classifier_items(results: Results, arms: Sequence[Arm]) -> list[Item]:
             [name, *cells.plain_cells(estimates, measures), _seconds(arm)]
             for name, arm, estimates in zip(names, arms, each, strict=True)
         ]
-        caption = f"{_whose(results, arms)}{remark} {averaging_note(results)} Time covers all parts."
+        caption = f"{_whose(results, arms)}{remark} {averaging_note(results)}{_untuned(results)}"
+        caption += " Time is for the final fit and every fold."
         items.append(Table(title, caption, header, rows, _chosen(arms)))
     return items
 
@@ -140,6 +141,10 @@ def _whose(results: Results, arms: Sequence[Arm]) -> str:
     if len(results.runs) == 1:
         return ""
     return f"From run {runs[0].run} alone. " if len(runs) == 1 else f"Over {counted(len(runs), 'run')}. "
+
+
+def _untuned(results: Results) -> str:
+    return "" if results.threshold is None else " The likelier class is taken here, not the operating point."
 
 
 def _marked(name: str, arm: Arm) -> str:

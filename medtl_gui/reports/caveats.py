@@ -10,6 +10,14 @@ from medtl_gui.experiments.result_data import Results
 from medtl_gui.reports.privacy import publishable
 
 _FEW_PATIENTS = 5
+# The split warns of these before training. Here they are worked out again from the predictions.
+_SAID_HERE = (
+    "Split by image",
+    "Patients were unknown",
+    "The patient was unknown",
+    "The test part has only one",
+    "The ready-made test part has no",
+)
 
 
 @dataclass(frozen=True)
@@ -24,7 +32,9 @@ def caveats(results: Results) -> list[Caveat]:
     found = [*_design(results), *_thin_classes(results)]
     if shortcuts:
         found.append(Caveat("possible shortcut", f"Possible shortcut. {publishable(shortcuts, results)}"))
-    return found + [Caveat("further notes", publishable(n, results)) for n in dict.fromkeys(results.notes)]
+    notes = [f"{each.message} {each.action}" for each in results.findings if each.kind == "already-seen"]
+    notes += [note for note in results.notes if not note.startswith(_SAID_HERE)]
+    return found + [Caveat("further notes", publishable(note, results)) for note in dict.fromkeys(notes)]
 
 
 def tags(found: list[Caveat]) -> str:
@@ -75,7 +85,7 @@ def _thin_classes(results: Results) -> Iterator[Caveat]:
     if alone := [name for name, count in having.items() if count == 1]:
         yield Caveat(
             f"a class with one test {unit}",
-            f"Only one test {unit} for {listed(alone)}: that result has no interval and may not generalise.",
+            f"Only one test {unit} for {listed(alone)}: that result has no interval, and widens the others.",
         )
     if few := [name for name, count in having.items() if 1 < count < _FEW_PATIENTS]:
         yield Caveat(

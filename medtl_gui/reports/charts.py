@@ -1,8 +1,8 @@
 """The charts of a run's test part."""
 
 import math
-from collections.abc import Callable, Sequence
-from functools import cache, partial
+from collections.abc import Callable
+from functools import cache
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,8 +12,8 @@ from medtl_gui.evaluation.ranking import GRID, Band, precision_recall_band, roc_
 from medtl_gui.evaluation.reliability import BINS, reliability
 from medtl_gui.experiments.result_data import Results
 from medtl_gui.reports import cells, plots
-from medtl_gui.reports.items import Chart, Matrix, Style
-from medtl_gui.reports.tables import RUN_MEASURES, averaging_note, confusion_table, interval_note, shown_basis
+from medtl_gui.reports.items import Chart, Style
+from medtl_gui.reports.tables import RUN_MEASURES, averaging_note, interval_note
 from medtl_gui.reports.wording import is_share, number
 
 if TYPE_CHECKING:
@@ -23,61 +23,6 @@ if TYPE_CHECKING:
 _MOST_OVERLAID = 4
 _PANELS_ACROSS = 5
 _LINE_STYLES = ("-", "--", "-.", ":")  # tell the classes apart in greyscale too
-
-
-def confusion_chart(results: Results) -> Matrix:
-    table, classes = confusion_table(results), results.classes
-    counts = np.array([row[1:] for row in table.rows])
-    wide = len(classes) > 8
-    title, height = "Confusion matrix", min(7.5, 2 + 0.22 * len(classes)) if wide else 3.1
-    caption = shown_basis(results)
-    as_rates = Chart(
-        title,
-        f"{caption} Each row is in percent of its true class.",
-        partial(_draw_confusion, counts, classes, True),
-        height,
-        wide,
-    )
-    draw = partial(_draw_confusion, counts, classes, False)
-    caption += " Shading is the share of the true class."
-    return Matrix(title, caption, draw, height, wide, as_rates=as_rates, as_table=table)
-
-
-def _draw_confusion(
-    counts: np.ndarray, classes: Sequence[str], rates: bool, figure: "FigureBase", style: Style
-) -> None:
-    from matplotlib.colors import LinearSegmentedColormap
-
-    axes, size = figure.subplots(), len(classes)
-    totals = counts.sum(axis=1)
-    shares = counts / np.maximum(totals, 1)[:, None]
-    shades = LinearSegmentedColormap.from_list("shares", [style.grid, style.colour(0)])
-    edges = np.arange(size + 1) - 0.5
-    axes.pcolormesh(edges, edges, shares, cmap=shades, vmin=0, vmax=1, ec=style.background, linewidth=0.6)
-    many = size > 8
-    font = style.font_size * (1.1 if size < 6 else min(0.85, 18 / size))
-    for (row, column), count in np.ndenumerate(counts):
-        if (count or not many) and size <= 40:
-            share = shares[row, column]
-            text = _rate(share, many) if rates else str(count)
-            colour = style.background if share > 0.65 else style.text if count else style.muted
-            text = text if totals[row] else "–"
-            axes.text(column, row, text, ha="center", va="center", size=font, color=colour, in_layout=False)
-    names = plots.labels(classes)
-    axes.set(ylim=(size - 0.5, -0.5), xlabel="Predicted class", ylabel="True class")
-    axes.set_yticks(range(size), names)
-    if size * max(map(len, names)) <= 40:
-        axes.set_xticks(range(size), names)
-    else:
-        axes.set_xticks(range(size), names, rotation=40, ha="right", rotation_mode="anchor")
-    axes.tick_params(length=0, labelsize=min(style.font_size, font * 1.1))
-    axes.spines[:].set_visible(False)
-
-
-def _rate(share: float, brief: bool) -> str:
-    if not brief:
-        return number(share)
-    return "<1" if share < 0.01 else ">99" if 0.99 < share < 1 else f"{100 * share:.0f}"
 
 
 def roc_chart(results: Results) -> Chart:

@@ -5,6 +5,7 @@ from functools import partial
 
 from medtl_gui.experiments.result_data import Results
 from medtl_gui.reports import alternatives, charts, tables, training_charts
+from medtl_gui.reports.confusion import confusion_chart
 from medtl_gui.reports.items import Item, Passage, Section
 from medtl_gui.reports.methods import methods_text
 
@@ -21,7 +22,7 @@ def sections(results: Results) -> list[Section]:
         return Section(title, lambda: [item for make in makers if (item := make(results))])
 
     found = [
-        section("Overview", charts.confusion_chart, tables.measures_table),
+        section("Overview", confusion_chart, tables.measures_table),
         section("Curves", charts.roc_chart, charts.precision_recall_chart),
         section("Error bars", charts.measures_chart, charts.sensitivity_chart, tables.class_table),
     ]

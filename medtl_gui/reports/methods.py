@@ -71,7 +71,9 @@ def _data(results: Results) -> str:
 
 def _split(results: Results, recipe: Keys) -> list[str]:
     if results.kind == "evaluation":
-        return ["All served as the test part. Images that the model had been trained on were excluded."]
+        return [
+            "All served as the test part. Any that the model had seen were left out, with their patients."
+        ]
     if results.split_by_image:
         unit = "by image, not by patient, keeping duplicates together"
     elif results.unit != "patient":
@@ -114,6 +116,8 @@ def _preprocessing(recipe: Keys) -> str:
 
 def _network(results: Results, recipe: Keys) -> list[str]:
     weights = "weights from a local file" if recipe["weights"] else "its published pretrained weights"
+    if results.kind == "evaluation":
+        weights = "pretrained weights"  # a model does not record which file they came from
     network = f"{_backbone(results)}, with {weights},"
     if not recipe["epochs"]:
         return [f"{network} was kept frozen and used to extract features."]
@@ -172,7 +176,9 @@ def _classifier(results: Results, recipe: Keys) -> list[str]:
         )
     compared = [arm for arm in results.arms if arm.comparison == "classifier"]
     if chosen := next((arm.name for arm in compared if arm.chosen), None):
-        sentences.append(f"Of {len(compared)} classifiers, one was chosen on validation: {chosen}.")
+        sentences.append(
+            f"Of {len(compared)} classifiers compared on validation, the saved model uses {chosen}."
+        )
     elif recipe["classifier"] != "softmax":
         name = str(recipe["classifier"]).replace("-", " ").replace("svm", "SVM").replace("knn", "KNN")
         sentences.append(f"The features went to a {name.replace('gaussian', 'Gaussian')} classifier.")
@@ -199,8 +205,8 @@ def _statistics(results: Results) -> list[str]:
 
 def _software(results: Results, recipe: Keys) -> str:
     versions = listed((f"{name} {version}" for name, version in results.versions.items()), 100)
-    precision = f" in {recipe['precision']}" if recipe["precision"] in ("float32", "bfloat16") else ""
+    precision = f", {recipe['precision']} precision" if recipe["precision"] in ("float32", "bfloat16") else ""
     return (
-        f"The recipe was {publishable(str(recipe['name']), results)}{precision}, with seed {recipe['seed']}. "
-        f"The {results.kind} ran on {results.device}, using {versions}."
+        f"The recipe was {publishable(str(recipe['name']), results)} (seed {recipe['seed']}{precision}). "
+        f"The {results.kind} ran on {results.device}. Software: {versions}."
     )

@@ -45,7 +45,7 @@ def basis(results: Results) -> str:
     if patients := results.images.patients_among(results.test.samples):
         text += f" of {counted(patients, 'patient')}"
     if results.kind == "evaluation":
-        return f"{text} from a separate data set"
+        return f"{text} that the model was not trained on"
     if results.pooled:
         return f"{text}, pooled over {len(results.runs)} folds"
     return text if len(results.runs) == 1 else f"{text}, as the mean of {len(results.runs)} runs"

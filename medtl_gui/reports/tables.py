@@ -26,7 +26,7 @@ def interval_note(results: Results, shown_as: str = "In brackets") -> str:
 
 def averaging_note(results: Results) -> str:
     if results.positive_class is None:
-        return "Sensitivity, specificity, precision, F1 and AUC are means over the tested classes."
+        return "Sensitivity, specificity, precision, F1 and AUC are means over the classes."
     return f"The positive class is {results.positive_class}."
 
 

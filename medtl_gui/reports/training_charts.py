@@ -68,21 +68,18 @@ def scatter_chart(results: Results, part: str) -> Chart | None:
 
         left, right = figure.subplots(1, 2, sharex=True, sharey=True)
         colours = np.array([style.colour(c) for c in range(len(names))])
-        shapes = np.arange(len(names)) // len(style.series) % len(plots.MARKERS)
-        size, wrong = float(np.clip(6000 / len(points), 4, 18)), truth != predicted
+        shapes = np.array(list(plots.MARKERS)).take(np.arange(len(names)) // len(style.series), mode="wrap")
+        size, wrong = float(np.clip(12000 / len(points), 5, 20)), truth != predicted
         for axes, classes, title in ((left, truth, "True class"), (right, predicted, "Predicted class")):
-            for shape in np.unique(shapes):
-                drawn = shapes[classes] == shape
-                rims = np.where(wrong[drawn] & (axes is right), style.text, "none").tolist()
-                marker, fills = plots.MARKERS[shape], colours[classes[drawn]].tolist()
-                axes.scatter(*points[drawn].T, size, fills, marker=marker, edgecolors=rims, linewidths=0.6)
+            markers = np.where(wrong & (axes is right), "x", shapes[classes])
+            for marker in np.unique(markers).tolist():
+                drawn = markers == marker
+                inks = colours[classes[drawn]].tolist()
+                axes.scatter(*points[drawn].T, size, inks, marker=marker, linewidths=0.7 * (marker == "x"))
             axes.set(title=title, xlabel="First principal component", xticks=[], yticks=[])
         left.set_ylabel("Second principal component")
-        handles = [
-            Line2D([], [], ls="", marker=plots.MARKERS[s], color=c)
-            for s, c in zip(shapes, colours, strict=True)
-        ]
-        handles.append(Line2D([], [], ls="", marker="o", fillstyle="none", color=style.text))
+        handles = [Line2D([], [], ls="", marker=s, color=c) for s, c in zip(shapes, colours, strict=True)]
+        handles.append(Line2D([], [], ls="", marker="x", color=style.text))
         columns = min(len(handles), max(2, 100 // (max(map(len, names)) + 6)))
         figure.legend(handles, [*names, "wrong"], loc="outside lower center", ncols=columns, fontsize="small")
 

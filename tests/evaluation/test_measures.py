@@ -105,6 +105,7 @@ def test_what_is_undefined_is_not_a_number():
     assert all(math.isnan(scores.per_class[2][name].value) for name in ("sensitivity", "precision", "auc"))
     assert math.isnan(scores.per_class[1]["precision"].value)
     assert scores.overall["balanced_accuracy"].value == 0.25
+    assert scores.overall["specificity"].value == pytest.approx((0 + 1 + 3 / 4) / 3)
 
     one_class = score(decided([1, 1, 1], [1, 1, 0], [5, 5, 5], 2), positive=1).overall
     defined = {name for name, found in one_class.items() if not math.isnan(found.value)}

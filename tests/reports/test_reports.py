@@ -14,10 +14,13 @@ from PIL import Image
 from medtl_gui.base.errors import MedTLError
 from medtl_gui.base.progress import Progress
 from medtl_gui.cli.main import run_command
+from medtl_gui.cohorts.audit import without_seen
 from medtl_gui.cohorts.cohort import Finding
+from medtl_gui.cohorts.splits import plan_splits
 from medtl_gui.experiments.outcome import Predictions
 from medtl_gui.reports import charts, tables
 from medtl_gui.reports.caveats import caveats
+from medtl_gui.reports.confusion import confusion_chart
 from medtl_gui.reports.contents import sections
 from medtl_gui.reports.drawing import picture, styled
 from medtl_gui.reports.export import export_chart, export_table
@@ -74,6 +77,24 @@ def test_the_summary_says_when_nothing_was_learnt_or_a_patient_leaked(tmp_path):
     assert "by patient" not in methods_text(results)
 
 
+@pytest.mark.parametrize(("known", "by_image"), [(True, True), (False, False), (True, False)])
+def test_the_splits_own_warnings_are_not_repeated(tmp_path, known, by_image):
+    samples = [replace(s, patient=s.patient * known) for s in made_up_samples(patients=15)]
+    outcome = made_up_outcome(samples, split="image" if by_image else "patient")
+    shares = {"test_share": 0.2, "validation_share": 0.2, "runs": 1, "folds": 5, "seed": 0}
+    notes = plan_splits(outcome.cohort, protocol="hold-out", by=outcome.recipe.split, **shares).notes
+    plain = caveats(saved(tmp_path, outcome))
+    assert notes and caveats(saved(tmp_path, replace(outcome, notes=notes))) == plain
+
+
+def test_an_evaluation_says_what_it_left_out(tmp_path):
+    outcome = made_up_outcome()
+    cohort = without_seen(outcome.cohort, outcome.cohort.fingerprints[:2])
+    outcome = evaluation(outcome, lambda sample: sample.patient != "PT000")
+    text = summary_text(saved(tmp_path, replace(outcome, cohort=cohort)))
+    assert "trained on 2 images of this set" in text and "3 other images" in text
+
+
 def test_rounding_never_makes_a_score_perfect():
     assert [number(x) for x in (0.99996, 1, 0.00001, 0, float("nan"))] == [
         "99.9%", "100.0%", "0.1%", "0.0%", "undefined"
@@ -85,7 +106,7 @@ def test_rounding_never_makes_a_score_perfect():
     [
         ("abc", lambda sample: sample.label != "b"),
         ("ab", lambda sample: sample.label == "a"),
-        ("abcdef", lambda sample: sample.file.endswith("_0_0.png")),
+        ("abcdefghij", lambda sample: sample.file.endswith("_0_0.png")),
     ],
 )
 def test_a_cohort_that_lacks_classes_still_draws(tmp_path, classes, kept):
@@ -238,7 +259,7 @@ def test_another_font_supplies_missing_characters():
 
 
 def test_threads_do_not_disturb_each_others_drawings(tmp_path):
-    chart = charts.confusion_chart(saved(tmp_path, made_up_outcome()))
+    chart = confusion_chart(saved(tmp_path, made_up_outcome()))
     alone = picture(chart, 400, 300, 2, Progress()).pixels
     assert alone.shape == (600, 800, 3)
     with ThreadPoolExecutor(2) as pool:

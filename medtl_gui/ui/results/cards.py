@@ -122,8 +122,9 @@ def _table_view(table: Table) -> QTableWidget:
     row_height = view.fontMetrics().height() + 10
     view.verticalHeader().setDefaultSectionSize(row_height)
     view.resizeColumnsToContents()
+    gap = 20 if len(table.header) <= 8 else 6
     for column in range(len(table.header)):
-        view.setColumnWidth(column, min(view.columnWidth(column) + 6, 420))
+        view.setColumnWidth(column, min(view.columnWidth(column) + gap, 420))
     view.horizontalHeader().setFixedHeight(row_height)
     view.setFixedHeight(row_height * (len(table.rows) + 1) + view.horizontalScrollBar().sizeHint().height())
     return view

@@ -142,7 +142,7 @@ class ResultsTab(QWidget):
         if problem:
             self._show_problem(problem)
         elif opened and not chosen:
-            self._load([opened])  # damaged, or it would be listed: loading it says how
+            self._load([opened])  # it could not be listed; if it is damaged, loading says how
 
     def _entry(self, run: KnownRun) -> QListWidgetItem:
         kind = "test" if run.kind == "evaluation" else "synthetic" if run.synthetic else run.recipe_name
