@@ -27,7 +27,7 @@ def made_up_samples(classes=("glioma", "meningioma", "pituitary"), patients=60, 
 
 def made_up_outcome(samples=None, *, skill=2.0, seed=0, hospital=0, papers=False, **recipe):
     """`hospital` decides the fingerprints; `papers` adds both papers' comparisons."""
-    samples, recipe = samples or made_up_samples(), Recipe(**recipe)
+    samples, recipe = samples or made_up_samples(), Recipe(seed=seed, **recipe)
     random = np.random.default_rng(seed)
     classes, labels = np.unique([sample.label for sample in samples], return_inverse=True)
     groups = np.unique([sample.patient or sample.file for sample in samples], return_inverse=True)[1]

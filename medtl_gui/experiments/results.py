@@ -1,6 +1,7 @@
 """Writes an experiment's outcome to its run folder, and reads it back."""
 
 import hashlib
+import json
 import platform
 import zipfile
 import zlib
@@ -15,7 +16,7 @@ import numpy as np
 
 from medtl_gui import __version__
 from medtl_gui.base.errors import MedTLError
-from medtl_gui.base.files import atomic_path, read_json, write_json
+from medtl_gui.base.files import atomic_path, read_json, write_json, write_text
 from medtl_gui.base.progress import Progress
 from medtl_gui.base.tables import write_csv
 from medtl_gui.cohorts.cohort import Finding
@@ -49,7 +50,11 @@ def save_results(folder: Path, outcome: Outcome, progress: Progress) -> None:
     progress.step(_STAGE, 2, 3)
     texts = {name: getattr(images, name) for name in (*_IMAGE_TEXTS, "columns")}
     findings = [{key: getattr(found, key) for key in _FINDING_KEYS} for found in outcome.cohort.findings]
-    write_json(folder / stored.IMAGES, {**mark, "folder": str(images.folder), **texts, "findings": findings})
+    # Escaped to ASCII, which also keeps a file name that is not valid Unicode.
+    write_text(
+        folder / stored.IMAGES,
+        json.dumps({**mark, "folder": str(images.folder), **texts, "findings": findings}),
+    )
     for index, curve in enumerate(outcome.curves):
         arrays[f"curve{index}"] = np.array([curve.x, curve.y], dtype=float)
     if outcome.scatter is not None:
@@ -158,16 +163,10 @@ def _prediction_rows(outcome: Outcome, progress: Progress) -> Iterator[list[obje
             run.samples.tolist(), run.parts.tolist(), run.predicted.tolist(), rounded.tolist(), strict=True
         ):
             sample, prediction = outcome.cohort.samples[index], outcome.classes[predicted]
-            yield [
-                run.run,
-                sample.file,
-                sample.patient,
-                part,
-                sample.label,
-                prediction,
-                *probabilities,
-                sample.frame,
-            ]
+            names = (
+                text.encode(errors="backslashreplace").decode() for text in (sample.file, sample.patient)
+            )
+            yield [run.run, *names, part, sample.label, prediction, *probabilities, sample.frame]
 
 
 def _packed(runs: Sequence[Predictions]) -> dict[str, np.ndarray]:

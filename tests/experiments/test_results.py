@@ -25,7 +25,9 @@ def csv_rows(folder):
 
 
 def test_a_moved_run_reads_back_whole(tmp_path):
-    outcome = made_up_outcome(made_up_samples(("007", "潰瘍", "=1+1")), runs=2, papers=True)
+    samples = made_up_samples(("007", "潰瘍", "=1+1"))
+    samples[0] = replace(samples[0], path=tmp_path / "M\udcfcller.png", file="M\udcfcller.png")
+    outcome = made_up_outcome(samples, runs=2, papers=True)
     save_results(tmp_path / "a", outcome, Progress())
     results = load_results((tmp_path / "a").rename(tmp_path / "b"))
     assert results.classes == outcome.classes
