@@ -113,7 +113,8 @@ def _dicom_series(instances: "list[Instance]", problems: list[BadFile]) -> list[
     found = []
     for members in sort_into_series(instances):
         try:
-            series = _listed(DicomSeries(members), "DICOM")
+            with reading(members[0].path):
+                series = _listed(DicomSeries(members), "DICOM")
         except BadFile as error:
             problems.append(error.with_traceback(None))
             continue

@@ -1,5 +1,7 @@
 """Where a frame lies in the patient. Vectors are DICOM's: millimetres to the left, posterior and head."""
 
+import math
+import operator
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,7 +13,9 @@ PLANES = ("sagittal", "coronal", "axial")  # by the patient's axis that each is 
 _LETTERS = ("RL", "AP", "FH")
 _OBLIQUE = 0.25  # a direction's lesser parts are named from here up
 SAME_PLACE = 0.001  # millimetres
+_ROUNDING = 0.03
 _SAME_DIRECTION = 0.01
+_EVEN, _RUN = 0.2, 3  # this many steps, each within this share of the next, are a slice spacing
 _GAP = 1.5  # times the usual step
 
 
@@ -30,6 +34,15 @@ class Placement:
     origin: Vector  # the centre of the top left pixel
     across: Vector  # unit vector along a row
     down: Vector
+
+    @classmethod
+    def checked(cls, origin: Sequence[float], cosines: Sequence[float]) -> "Placement | None":
+        """None unless the six cosines are two unit vectors at a right angle."""
+        if len(origin) != 3 or len(cosines) != 6:
+            return None
+        across, down = vector(cosines[:3]), vector(cosines[3:])
+        errors = math.hypot(*across) - 1, math.hypot(*down) - 1, sum(map(operator.mul, across, down))
+        return cls(vector(origin), across, down) if max(map(abs, errors)) < _ROUNDING else None
 
     @cached_property
     def normal(self) -> np.ndarray:
@@ -80,17 +93,25 @@ def stacks(placements: Sequence[Placement]) -> bool:
 
 
 def find_gaps(depths: Sequence[float]) -> tuple[Gap, ...]:
-    """Steps much longer than those around them. A lasting change of slice thickness is no gap."""
+    """Steps much longer than the runs of even steps on both sides. A change of slice thickness is no gap."""
     steps = abs(np.diff(depths))
-    if len(steps) < 2:
-        return ()
+    runs = np.cumsum(abs(np.diff(steps, prepend=0)) > _EVEN * steps)
+    settled = np.flatnonzero(np.bincount(runs)[runs] >= _RUN)
     gaps = []
     for index in np.flatnonzero(steps > _GAP * steps.min()):
-        sides = steps[max(index - 3, 0) : index], steps[index + 1 : index + 4]
-        usual = max([side.min() for side in sides if len(side) == 3] or [steps.min()])
+        after = settled.searchsorted(index)
+        usual = steps[settled[max(after - 1, 0) : after + 1]].max(initial=steps.min())
         if steps[index] > _GAP * usual:
             gaps.append(Gap(int(index), round(steps[index] / usual) - 1, float(steps[index])))
     return tuple(gaps)
+
+
+def uneven_steps(depths: Sequence[float], gaps: Sequence[Gap]) -> tuple[str, ...]:
+    """A warning, if one is due: a stretch that lacks every other slice looks just like thicker slices."""
+    steps = np.delete(abs(np.diff(depths)), [gap.after for gap in gaps])
+    if steps.max() <= _GAP * steps.min():
+        return ()
+    return (f"The slices are unevenly spaced: from {steps.min():.3g} to {steps.max():.3g} mm apart.",)
 
 
 def opposite(letters: str) -> str:

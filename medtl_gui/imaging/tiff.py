@@ -52,9 +52,10 @@ class TiffScan(Scan):
             if max(ends, default=0) > self._handle.size:
                 raise ValueError("the file ends before its pixels do")
             planes = page.asarray(squeeze=False, maxworkers=1)[:, 0]
+            colour_map = page.colormap
         samples = np.moveaxis(planes, 0, -1).reshape(page.imagelength, page.imagewidth, -1)
-        if page.photometric == PHOTOMETRIC.PALETTE and page.colormap is not None:
-            colours = page.colormap.T
+        if page.photometric == PHOTOMETRIC.PALETTE and colour_map is not None:
+            colours = colour_map.T
             colours = (colours >> 8 if colours.max() > 255 else colours).astype(np.uint8)
             samples = colours.take(samples[..., 0], axis=0)
         elif page.photometric == PHOTOMETRIC.SEPARATED:

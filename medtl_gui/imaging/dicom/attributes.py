@@ -7,7 +7,7 @@ from pydicom import Dataset
 from pydicom.pixels import apply_color_lut
 
 from medtl_gui.imaging.dicom.header import holder, number, numbers, text, values
-from medtl_gui.imaging.geometry import Placement, Spacing, vector
+from medtl_gui.imaging.geometry import Placement, Spacing
 from medtl_gui.imaging.pictures import to_eight_bits
 from medtl_gui.imaging.scan import Frame, modality_values
 from medtl_gui.imaging.windowing import Window
@@ -47,12 +47,7 @@ def interpret(dataset: Dataset, index: int, stored: np.ndarray) -> Frame:
 def placement(dataset: Dataset, index: int) -> Placement | None:
     origin = numbers(holder(dataset, index, "PlanePositionSequence"), "ImagePositionPatient")
     cosines = numbers(holder(dataset, index, "PlaneOrientationSequence"), "ImageOrientationPatient")
-    if len(origin) != 3 or len(cosines) != 6:
-        return None
-    across, down = np.array(cosines).reshape(2, 3)
-    if max(abs(across @ across - 1), abs(down @ down - 1), abs(across @ down)) > 0.05:
-        return None
-    return Placement(vector(origin), vector(across), vector(down))
+    return Placement.checked(origin, cosines)
 
 
 def spacing(dataset: Dataset, index: int) -> Spacing | None:

@@ -10,10 +10,9 @@ from medtl_gui.base.progress import Progress
 from medtl_gui.imaging.dicom import attributes
 from medtl_gui.imaging.dicom.header import PixelElement, details, number, numbers, read_header, text
 from medtl_gui.imaging.dicom.pixel_data import JoinedFragments, PixelData, fragments
-from medtl_gui.imaging.geometry import Placement, find_gaps, stacks
+from medtl_gui.imaging.dicom.stacked import StackedScan
 from medtl_gui.imaging.scan import Frame, Scan, check_size
 from medtl_gui.imaging.video import VideoScan
-from medtl_gui.imaging.volume import Volume, stack_slices
 
 
 def open_dicom(path: Path, progress: Progress) -> Scan:
@@ -30,16 +29,15 @@ def open_dicom(path: Path, progress: Progress) -> Scan:
     return scan
 
 
-class DicomFile(Scan):
+class DicomFile(StackedScan):
     """Frames keep their stored order, so that a frame's number means the same in every program."""
 
     def __init__(self, path: Path, dataset: Dataset, element: PixelElement) -> None:
         self.path, self._dataset = path, dataset
-        self.frame_count = frame_count(dataset)
+        self.frame_count = int(number(dataset, "NumberOfFrames")) or 1
         check_size(path, dataset.get("Rows") or 0, dataset.get("Columns") or 0, self.frame_count)
         self._pixel_data = PixelData(path, dataset, element, self.frame_count)
         self._lock = threading.Lock()  # a Dataset converts its elements in place as they are read
-        self._placements: list[Placement] = []
         if self.frame_count == 1:
             return
         if not self._pixel_data.holds(self.frame_count - 1):
@@ -50,20 +48,9 @@ class DicomFile(Scan):
         self.is_video = self.frame_rate is not None
         if len(dataset.get("PerFrameFunctionalGroupsSequence") or ()) == self.frame_count:
             placed = [attributes.placement(dataset, index) for index in range(self.frame_count)]
-            self._placements = [placement for placement in placed if placement]
-            if all(placed) and stacks(self._placements):
-                self.gaps = find_gaps([placement.depth for placement in self._placements])
-                size = attributes.spacing(dataset, 0)
-                self.plane = self._placements[0].plane if size and size.millimetres else ""
+            self._stack(placed, attributes.spacing(dataset, 0))
 
     def _read(self, index: int) -> Frame:
         stored = self._pixel_data.stored(index)
         with self._lock:
             return attributes.interpret(self._dataset, index, stored)
-
-    def volume(self, progress: Progress) -> Volume:
-        return stack_slices(self, self._placements, progress)
-
-
-def frame_count(dataset: Dataset) -> int:
-    return int(number(dataset, "NumberOfFrames")) or 1

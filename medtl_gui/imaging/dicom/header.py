@@ -87,14 +87,16 @@ def values(dataset: Dataset, keyword: str) -> list[Any]:
 
 
 def numbers(dataset: Dataset, keyword: str) -> list[float]:
-    """A decimal or integer string's values; none if it is absent or malformed."""
     element = dataset.get_item(keyword)
-    if element is None or element.value is None:
-        return []
-    # Straight from the bytes where possible: pydicom's checked conversion dominates the indexing of a series.
-    raw = element.value.decode("latin-1") if isinstance(element, RawDataElement) else text(dataset, keyword)
+    # From the bytes where possible, so that a decimal comma is read too.
+    stored = element.value if isinstance(element, RawDataElement) else None
+    return parse_numbers(stored or text(dataset, keyword).encode())
+
+
+def parse_numbers(stored: bytes) -> list[float]:
+    """A decimal or integer string's values; none if it is empty or malformed."""
     try:
-        found = [float(part) for part in raw.strip("\0 ").replace(",", ".").split("\\")]
+        found = [float(part) for part in stored.strip(b"\0 ").replace(b",", b".").split(b"\\")]
     except ValueError:
         return []
     return found if all(map(math.isfinite, found)) else []

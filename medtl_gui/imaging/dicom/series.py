@@ -3,6 +3,7 @@
 import filecmp
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -10,20 +11,25 @@ from pathlib import Path
 from pydicom import Dataset, dcmread
 from pydicom.tag import Tag
 
-from medtl_gui.base.progress import Progress
 from medtl_gui.imaging.dicom import attributes
-from medtl_gui.imaging.dicom.files import DicomFile, frame_count
-from medtl_gui.imaging.dicom.header import details, number, read_header, text, values
-from medtl_gui.imaging.geometry import SAME_PLACE, Gap, Placement, find_gaps, stacks
-from medtl_gui.imaging.scan import Frame, Scan, reading
-from medtl_gui.imaging.volume import Volume, stack_slices
+from medtl_gui.imaging.dicom.files import DicomFile
+from medtl_gui.imaging.dicom.header import details, parse_numbers, read_header, text, values
+from medtl_gui.imaging.dicom.skim import raw_values
+from medtl_gui.imaging.dicom.stacked import StackedScan
+from medtl_gui.imaging.geometry import SAME_PLACE, Gap, Placement
+from medtl_gui.imaging.scan import BadFile, Frame, reading
 
 _IDENTITY = ("PatientID", "StudyInstanceUID", "SeriesInstanceUID", "Rows", "Columns", "SamplesPerPixel")
 # What tells apart the volumes of a series that passes over the same places more than once.
 _PHASES = ("EchoNumbers", "TemporalPositionIdentifier", "DiffusionBValue", "ImageType", "AcquisitionNumber")
-_OTHERS = ("SOPClassUID", "SOPInstanceUID", "InstanceNumber", "NumberOfFrames")
-_GEOMETRY = ("ImagePositionPatient", "ImageOrientationPatient")
-_TAGS = [Tag(keyword) for keyword in _IDENTITY + _PHASES + _OTHERS + _GEOMETRY]
+_OTHERS = (
+    "SOPInstanceUID",
+    "InstanceNumber",
+    "NumberOfFrames",
+    "ImagePositionPatient",
+    "ImageOrientationPatient",
+)
+_KEYWORDS = {int(Tag(keyword)): keyword for keyword in _IDENTITY + _PHASES + _OTHERS}
 
 
 @dataclass(frozen=True)
@@ -41,19 +47,21 @@ class Instance:
 
 def read_instance(path: Path) -> Instance:
     with reading(path):
-        dataset, _ = read_header(path, _TAGS)
-        identity = tuple(_raw(dataset, keyword) for keyword in _IDENTITY)
-        if not _raw(dataset, "SeriesInstanceUID"):
-            identity += (bytes(path.parent),)
-        return Instance(
-            path,
-            identity,
-            tuple(_raw(dataset, keyword) for keyword in _PHASES),
-            _raw(dataset, "SOPInstanceUID"),
-            number(dataset, "InstanceNumber"),
-            frame_count(dataset),
-            attributes.placement(dataset, 0),
+        raw = defaultdict(
+            bytes, {_KEYWORDS[tag]: value for tag, value in raw_values(path, _KEYWORDS).items()}
         )
+    # Writers differ in how they pad text; a binary number, of two bytes, has no padding.
+    identity = [raw[key].strip(b"\0 ") if len(raw[key]) > 2 else raw[key] for key in _IDENTITY]
+    number, frames, origin, cosines = (parse_numbers(raw[keyword]) for keyword in _OTHERS[1:])
+    return Instance(
+        path,
+        (*identity, b"" if raw["SeriesInstanceUID"] else bytes(path.parent)),
+        tuple(raw[keyword] for keyword in _PHASES),
+        raw["SOPInstanceUID"],
+        number[0] if number else 0,
+        max(1, int(frames[0])) if frames else 1,
+        Placement.checked(origin, cosines),
+    )
 
 
 def directory_records(dicomdir: Path) -> list[tuple[str, ...]]:
@@ -82,21 +90,18 @@ def sort_into_series(instances: Iterable[Instance]) -> Iterator[list[Instance]]:
             yield sorted(loose, key=lambda instance: instance.number)
 
 
-class DicomSeries(Scan):
+class DicomSeries(StackedScan):
     """One file a frame. No file is held open, and a bad one costs only its own frame."""
 
     def __init__(self, instances: list[Instance]) -> None:
         self._paths = [instance.path for instance in instances]
         self.path, self.frame_count = self._paths[0].parent, len(instances)
-        with reading(self._paths[0]):
-            dataset, _ = read_header(self._paths[0])
-            self.details, size = details(dataset), attributes.spacing(dataset, 0)
+        dataset = _first_header(self._paths)
+        self.details, size = details(dataset), attributes.spacing(dataset, 0)
         self.patient_id, self.series_id = text(dataset, "PatientID"), text(dataset, "SeriesInstanceUID")
-        self._placements = [instance.placement for instance in instances if instance.placement]
-        if len(self._placements) == len(instances) and stacks(self._placements):
-            self.gaps = find_gaps([placement.depth for placement in self._placements])
-            self.plane = self._placements[0].plane if size and size.millimetres else ""
-        elif not self._placements and self.details.modality in ("CT", "MR", "PT"):
+        if self._stack([instance.placement for instance in instances], size):
+            return
+        if not self._placements and self.details.modality in ("CT", "MR", "PT"):
             self.gaps = _skipped_numbers(instances)
         elif len(_by_direction(instances)) == 2 and 1 < len(_by_place(instances)) < len(self._placements):
             self.warnings = (
@@ -111,16 +116,14 @@ class DicomSeries(Scan):
         dataset, element = read_header(path)
         return DicomFile(path, dataset, element).frame(0)
 
-    def volume(self, progress: Progress) -> Volume:
-        return stack_slices(self, self._placements, progress)
 
-
-def _raw(dataset: Dataset, keyword: str) -> bytes:
-    element = dataset.get_item(keyword)
-    value = element.value if element else None
-    if not isinstance(value, bytes):
-        return text(dataset, keyword).encode()
-    return value.strip(b"\0 ") if len(value) > 2 else value  # a binary number has no padding
+def _first_header(paths: list[Path]) -> Dataset:
+    """A damaged first file must not take the series with it."""
+    for path in paths[:-1]:
+        with suppress(BadFile), reading(path):
+            return read_header(path)[0]
+    with reading(paths[-1]):
+        return read_header(paths[-1])[0]
 
 
 def _without_copies(instances: Iterable[Instance]) -> Iterator[Instance]:

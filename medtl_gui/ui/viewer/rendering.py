@@ -3,6 +3,7 @@
 import threading
 import time
 from collections import OrderedDict
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import TYPE_CHECKING
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from medtl_gui.models.model import Model
 
 _CACHE_BYTES = 96 << 20
+_LOOK_BACK = 12
 _SMALLEST_LEVEL = 512
 _REMEMBERED_ANSWERS = 256
 
@@ -41,6 +43,14 @@ class Frames:
             if index in self._kept:
                 self._kept.move_to_end(index)
                 return self._kept[index]
+        if self.scan.is_video and index + 1 in self._kept:
+            # Stepping back decodes from the last key frame, so keep the frames that are passed on the way.
+            with suppress(BadFile):
+                for earlier in range(max(0, index - _LOOK_BACK), index):
+                    self._read(earlier)
+        return self._read(index)
+
+    def _read(self, index: int) -> Frame:
         start = time.perf_counter()
         frame = self.scan.frame(index)
         self.reading_seconds = time.perf_counter() - start

@@ -1,9 +1,11 @@
 """The studies and series that were opened, with thumbnails."""
 
+from functools import partial
+
 import cv2
 import numpy as np
 from PySide6.QtCore import QSize, Qt, Signal
-from PySide6.QtGui import QColor, QIcon, QPixmap
+from PySide6.QtGui import QColor, QIcon, QPaintEvent, QPixmap
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QStyledItemDelegate, QStyleOptionViewItem
 
 from medtl_gui.base.colours import ACCENT
@@ -19,6 +21,7 @@ from medtl_gui.ui.worker import Worker
 
 _THUMBNAIL = 96
 _WIDTH = 156
+_NUMBER = Qt.ItemDataRole.UserRole  # of an item's series; a heading has none
 
 
 class _PictureAbove(QStyledItemDelegate):
@@ -46,11 +49,12 @@ class SeriesList(QListWidget):
         self._settings = settings
         self._items: list[QListWidgetItem] = []
         self._headings: list[tuple[QListWidgetItem, Series]] = []
-        self._undrawn: list[int] = []
+        self._undrawn: set[int] = set()
         self._drawing = False
         self._drawer = Worker(self)
         self._drawer.succeeded.connect(self._take_thumbnail)
         self._drawer.failed.connect(self._draw_next)  # the series says why when it is opened
+        self._drawer.cancelled.connect(self.viewport().update)
         self.currentItemChanged.connect(self._choose)
 
     def show_series(self, series: list[Series], current: Series) -> None:
@@ -61,7 +65,7 @@ class SeriesList(QListWidget):
         blank = QPixmap(_THUMBNAIL, _THUMBNAIL)
         blank.fill(Qt.GlobalColor.black)
         study = None
-        for each in series:
+        for at, each in enumerate(series):
             before, study = study, (each.details.patient, each.details.study)
             if study != before and (any(study) or self._headings):
                 heading = QListWidgetItem(self)
@@ -69,7 +73,8 @@ class SeriesList(QListWidget):
                 heading.setForeground(QColor(ACCENT))
                 self._headings.append((heading, each))
             self._items.append(QListWidgetItem(QIcon(blank), "", self))
-        self._undrawn, self._drawing = list(range(len(series))), False
+            self._items[-1].setData(_NUMBER, at)
+        self._undrawn, self._drawing = set(range(len(series))), False
         self.mark(current)
         self.write_names()
 
@@ -79,7 +84,7 @@ class SeriesList(QListWidget):
         self.blockSignals(False)
 
     def step(self, by: int) -> None:
-        at = self._items.index(self.currentItem()) + by
+        at = self.currentItem().data(_NUMBER) + by
         self.setCurrentItem(self._items[min(max(at, 0), len(self._items) - 1)])
 
     def write_names(self) -> None:
@@ -96,21 +101,28 @@ class SeriesList(QListWidget):
             item.setText(f"{name}\n{' · '.join(filter(None, (each.details.modality, count)))}")
 
     def draw_thumbnails_after(self, current: Series, frame: Frame | None) -> None:
-        """The series on show lends its frame, which spares opening a long video twice."""
-        if self._drawing:
-            return
-        self._drawing = True
-        if frame:
-            self._undrawn.remove(at := self.series.index(current))
-            self._drawer.start(lambda _: (at, _thumbnail(frame)))
-        else:
-            self._draw_next()
+        """Called once a picture is up. Its series lends the frame, which spares opening a long video twice."""
+        if not self._drawing:
+            self._drawing = True
+            if frame:
+                self._undrawn.remove(at := self.series.index(current))
+                self._drawer.start(lambda _: (at, _thumbnail(frame)))
+            self.viewport().update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        super().paintEvent(event)
+        self._draw_next()
 
     def _draw_next(self) -> None:
-        if self._undrawn:
-            at = self._undrawn.pop(0)
-            series = self.series[at]
-            self._drawer.start(lambda progress: (at, _thumbnail(_middle_frame(series, progress))))
+        """Only what is in sight: a folder can hold thousands of series."""
+        if not (self._drawing and self.isVisible()) or self._drawer.busy:
+            return
+        for top in range(0, self.viewport().height(), self.fontMetrics().height()):
+            item = self.itemAt(self.viewport().width() // 2, top)
+            if item and (at := item.data(_NUMBER)) in self._undrawn:
+                self._undrawn.remove(at)
+                self._drawer.start(partial(_series_thumbnail, at, self.series[at]))
+                return
 
     def _take_thumbnail(self, result: tuple[int, np.ndarray]) -> None:
         pixmap = QPixmap.fromImage(to_image(result[1]))
@@ -119,14 +131,14 @@ class SeriesList(QListWidget):
         self._items[result[0]].setIcon(icon)
         self._draw_next()
 
-    def _choose(self, item: QListWidgetItem) -> None:
-        if item in self._items:
-            self.chosen.emit(self.series[self._items.index(item)])
+    def _choose(self, item: QListWidgetItem | None) -> None:
+        if item and (at := item.data(_NUMBER)) is not None:
+            self.chosen.emit(self.series[at])
 
 
-def _middle_frame(series: Series, progress: Progress) -> Frame:
+def _series_thumbnail(at: int, series: Series, progress: Progress) -> tuple[int, np.ndarray]:
     with series.open(progress) as scan:
-        return scan.frame(scan.frame_count // 2)
+        return at, _thumbnail(scan.frame(scan.frame_count // 2))
 
 
 def _thumbnail(frame: Frame) -> np.ndarray:
