@@ -13,7 +13,7 @@ from medtl_gui.imaging.enhancement import VIEWS, enhance
 from medtl_gui.imaging.opening import open_scan
 from medtl_gui.imaging.overlay import DEFAULT_OPACITY, heat_layer, with_layer
 from medtl_gui.imaging.scan import Frame
-from medtl_gui.imaging.windowing import display_picture
+from medtl_gui.imaging.windowing import display_picture, grey_if_colourless
 from medtl_gui.models.library import find_model
 
 
@@ -37,7 +37,7 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.view == "overlay":
         picture = _with_prediction(picture, frame, arguments.model)
     elif arguments.view != "original":
-        picture = enhance(picture, arguments.view)
+        picture = enhance(grey_if_colourless(picture), arguments.view)
     with atomic_path(arguments.out) as scratch:
         Image.fromarray(picture).save(scratch, "PNG", compress_level=1)
     for warning in (*scan.gaps, *scan.warnings):

@@ -89,6 +89,13 @@ def display_picture(frame: "Frame", window: Window | None = None, invert: bool =
     return ~picture if frame.inverted != invert else picture
 
 
+def grey_if_colourless(picture: np.ndarray) -> np.ndarray:
+    """A grey scan saved with three channels must be enhanced as the grey scan that it is."""
+    if picture.ndim == 2 or any((part != part[..., :1]).any() for part in (picture[::16, ::16], picture)):
+        return picture
+    return picture[..., 0]
+
+
 def _full_range(pixels: np.ndarray) -> Window:
     return Window.spanning(float(pixels.min()), float(pixels.max()), "Full range")
 

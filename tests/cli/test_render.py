@@ -31,7 +31,9 @@ def test_every_format_matches_its_expected_picture(sample, shared, tmp_path):
 
 
 @pytest.mark.parametrize("view", VIEWS)
-def test_enhanced_views(view, picture, tmp_path):
+@pytest.mark.parametrize("mode", ["L", "RGB"])
+def test_a_grey_scan_is_enhanced_alike_in_one_channel_or_three(view, mode, picture, tmp_path):
+    Image.fromarray(picture).convert(mode).save(tmp_path / "a.png")
     assert render(tmp_path / "a.png", tmp_path / "b.png", "--view", view) == 0
     np.testing.assert_array_equal(Image.open(tmp_path / "b.png"), enhance(picture, view))
 

@@ -285,6 +285,7 @@ def test_a_late_answer_is_never_drawn_over_another_frame(user, series):
 
 
 def test_the_display_never_reaches_the_model(user, series):
+    user.tab.settings.panes = ["Original"]  # choosing a model brings its pane back
     user.open(series)
     user.press("3")
     user.press("i")

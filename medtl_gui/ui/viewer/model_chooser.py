@@ -17,6 +17,7 @@ _NO_MODEL = "Choose a model below to see its prediction here, or train one on yo
 
 class ModelChooser(QComboBox):
     changed = Signal()
+    chosen = Signal()  # a model, as opposed to none
 
     def __init__(self, settings: Settings) -> None:
         super().__init__()
@@ -51,6 +52,8 @@ class ModelChooser(QComboBox):
         self._list(self._installed)
         self.refresh()
         self.changed.emit()
+        if path:
+            self.chosen.emit()
 
     def load(self) -> None:
         """Call once a picture is up: importing torch takes seconds."""

@@ -1,6 +1,7 @@
 """Draws one pane: the picture, then the heat, then the words."""
 
 from dataclasses import dataclass, field
+from operator import attrgetter
 
 import numpy as np
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
@@ -31,6 +32,11 @@ class Scene:
     alert: str = ""  # beside the title
     corners: tuple[list[str], ...] = ()
     rulers: list[Ruler] = field(default_factory=list)
+
+    def looks_like(self, other: "Scene") -> bool:
+        """Then its pane needs no repainting."""
+        words = attrgetter("title", "message", "alert", "corners")
+        return self.picture is other.picture and self.heat is other.heat and words(self) == words(other)
 
 
 def paint_scene(painter: QPainter, scene: Scene, area: QRectF, place: QRectF, readout: str) -> None:
@@ -85,7 +91,7 @@ class _Words:
         width = self.metrics.horizontalAdvance(text)
         left = x - align * width
         self.painter.fillRect(
-            QRectF(left - 2, top, width + 4, self.line), QColor(0, 0, 0, 230 if plate else 130)
+            QRectF(left - 2, top, width + 4, self.line), QColor(0, 0, 0, 230 if plate else 170)
         )
         self.painter.setPen(QColor(colour))
         self.painter.drawText(QPointF(left, top + self._ascent), text)

@@ -42,8 +42,9 @@ class Pane(QWidget):
         self._header = self.fontMetrics().height() + 6
 
     def show_scene(self, scene: Scene) -> None:
-        self.scene = scene
-        self.update()
+        before, self.scene = self.scene, scene
+        if not scene.looks_like(before):
+            self.update()
 
     def picture_rect(self) -> QRectF:
         """Where the whole picture lies, in this widget."""

@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QFileDialog, QHBoxLayout, QMenu, QStackedWidget, Q
 from medtl_gui.base.errors import MedTLError
 from medtl_gui.base.progress import Progress, Step
 from medtl_gui.imaging.kinds import SUFFIXES
-from medtl_gui.ui.viewer.settings import Settings
+from medtl_gui.ui.viewer.settings import PANES, Settings
 from medtl_gui.ui.viewer.shortcuts import show_shortcuts
 from medtl_gui.ui.widgets import StepBar, button, label, show_error
 from medtl_gui.ui.worker import Job, Worker
@@ -67,14 +67,11 @@ class ReadTab(QWidget):
             self._opening = paths
 
     def use_model(self, path: Path) -> None:
-        self.settings.model = str(path.absolute())
         if self.view:
             self.view.panel.models.choose(path)
-        if "Prediction" not in self.settings.panes:
-            if self.view:
-                self.view.tools.panes["Prediction"].click()
-            else:
-                self.settings.panes.append("Prediction")
+            return
+        self.settings.model = str(path.absolute())
+        self.settings.panes = [pane for pane in PANES if pane in (*self.settings.panes, "Prediction")]
 
     def fill_file_menu(self, menu: QMenu) -> None:
         menu.addAction("&Open file…", QKeySequence.StandardKey.Open, self._ask_for_files)

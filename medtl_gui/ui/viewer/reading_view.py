@@ -144,6 +144,7 @@ class ReadingView(QWidget):
         panel.changed.connect(self._update_extras)
         panel.models.changed.connect(panel.show_model)
         panel.models.changed.connect(self._update_extras)
+        panel.models.chosen.connect(self._show_prediction_pane)
 
     def _bind_keys(self) -> None:
         tools = self.tools
@@ -216,6 +217,11 @@ class ReadingView(QWidget):
         self._settings.panes = chosen or self._settings.panes
         self.tools.panes[self._settings.panes[0]].setChecked(True)  # the last pane stays
         self._maximise(None)
+
+    def _show_prediction_pane(self) -> None:
+        if self.panes.prediction not in self.panes.showing():
+            self.tools.panes["Prediction"].setChecked(True)
+            self._choose_panes()
 
     def _maximise(self, pane: Pane | None) -> None:
         self.panes.maximised = None if self.panes.maximised else pane

@@ -13,7 +13,7 @@ import numpy as np
 
 from medtl_gui.imaging.enhancement import enhance
 from medtl_gui.imaging.scan import BadFile, Frame, Scan
-from medtl_gui.imaging.windowing import Window, default_window, display_picture
+from medtl_gui.imaging.windowing import Window, default_window, display_picture, grey_if_colourless
 from medtl_gui.models.answer import Answer
 
 if TYPE_CHECKING:
@@ -148,7 +148,7 @@ def add_enhancement(shown: Shown) -> Shown:
     if not (shown.picture and shown.request.enhancement):
         return shown
     start = time.perf_counter()
-    picture = Picture.of(enhance(shown.picture.pixels, *shown.request.enhancement))
+    picture = Picture.of(enhance(grey_if_colourless(shown.picture.pixels), *shown.request.enhancement))
     return replace(shown, enhanced=Enhanced(shown.request, picture, time.perf_counter() - start))
 
 

@@ -5,7 +5,7 @@ from functools import partial
 import cv2
 import numpy as np
 from PySide6.QtCore import QSize, Qt, Signal
-from PySide6.QtGui import QColor, QIcon, QPaintEvent, QPixmap
+from PySide6.QtGui import QColor, QIcon, QPaintEvent, QPixmap, QShowEvent
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QStyledItemDelegate, QStyleOptionViewItem
 
 from medtl_gui.base.colours import ACCENT
@@ -75,8 +75,8 @@ class SeriesList(QListWidget):
             self._items.append(QListWidgetItem(QIcon(blank), "", self))
             self._items[-1].setData(_NUMBER, at)
         self._undrawn, self._drawing = set(range(len(series))), False
-        self.mark(current)
         self.write_names()
+        self.mark(current)
 
     def mark(self, current: Series) -> None:
         self.blockSignals(True)
@@ -101,13 +101,17 @@ class SeriesList(QListWidget):
             item.setText(f"{name}\n{' · '.join(filter(None, (each.details.modality, count)))}")
 
     def draw_thumbnails_after(self, current: Series, frame: Frame | None) -> None:
-        """Called once a picture is up. Its series lends the frame, which spares opening a long video twice."""
+        """Called once a picture is up. Its frame is borrowed, to spare opening a long video twice."""
         if not self._drawing:
             self._drawing = True
             if frame:
                 self._undrawn.remove(at := self.series.index(current))
                 self._drawer.start(lambda _: (at, _thumbnail(frame)))
             self.viewport().update()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        self.scrollTo(self.currentIndex())
 
     def paintEvent(self, event: QPaintEvent) -> None:
         super().paintEvent(event)

@@ -53,7 +53,7 @@ def show_shortcuts(parent: QWidget) -> None:
     for at, (title, actions) in enumerate(_SHEET.items()):
         table = QGridLayout()
         table.setVerticalSpacing(4)
-        table.setColumnMinimumWidth(0, sheet.fontMetrics().averageCharWidth() * (24 if at % 2 == 0 else 20))
+        table.setColumnMinimumWidth(0, sheet.fontMetrics().averageCharWidth() * 24)
         table.setColumnStretch(1, 1)
         table.addWidget(label(title, "heading"), 0, 0)
         for row, (keys, action) in enumerate(actions.items(), 1):
