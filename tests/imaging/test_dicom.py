@@ -92,6 +92,13 @@ def test_compressed_frames_are_found_and_a_cut_costs_only_the_last(syntax, encod
         scan.frame(4)
 
 
+def test_twelve_signed_bits_in_sixteen_bit_jpeg_ls(tmp_path):
+    values = RAMP.astype(np.int16) - 1500
+    words = imagecodecs.jpegls_encode(values.view(np.uint16) & 0xFFF)
+    dataset = compress(dicom(values, bits=12), uid.JPEGLSLossless, [words])
+    np.testing.assert_array_equal(first_frame(dataset, tmp_path).pixels, values)
+
+
 @pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
 def test_run_length_colour(dtype, tmp_path):
     colour = np.random.default_rng(0).integers(0, 256, (9, 7, 3))

@@ -45,6 +45,9 @@ def decode_frame(source: bytes, runner: DecodeRunner) -> bytes:
         pixels = imagecodecs.jpeg2k_decode(source, out=room)
     elif syntax in uid.JPEGLSTransferSyntaxes:
         pixels = imagecodecs.jpegls_decode(source, out=room)
+        # Some encoders keep whole 16-bit words, whose sign is still the highest stored bit.
+        runner.set_option("jls_precision", min(runner.get_option("jls_precision"), runner.bits_stored))
+        runner.set_option("correct_unused_bits", True)
     else:
         pixels = _decode_jpeg(source, runner, room)
     if pixels.size != samples:
