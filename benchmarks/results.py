@@ -5,6 +5,7 @@ The predictions are seeded and made up, at the sizes of real studies.
 
 import os
 import statistics
+import sys
 import tempfile
 import time
 import warnings
@@ -71,13 +72,15 @@ def coverage(patients, mean):
 
 def switching(folders):
     """From selecting each run to its drawn confusion matrix, and the event loop's longest stall meanwhile."""
-    from PySide6.QtCore import QEventLoop, QItemSelectionModel, QTimer
+    from PySide6.QtCore import QEventLoop, QItemSelectionModel, QTimer, qInstallMessageHandler
     from PySide6.QtWidgets import QApplication
 
     from medtl_gui.ui.results.results_tab import ResultsTab
     from medtl_gui.ui.theme import apply_theme
     from medtl_gui.ui.worker import Worker, stop_workers
 
+    sys.setswitchinterval(0.001)  # as the window sets it
+    qInstallMessageHandler(lambda *_: None)
     application = QApplication([])
     apply_theme(application)
     tab = ResultsTab()
@@ -112,7 +115,7 @@ def switching(folders):
         for index in [*range(1, tab.page.tabs.count()), 0]:
             tab.page.tabs.setCurrentIndex(index)
             start = len(stalls)
-            wait(lambda s=start: len(stalls) > s + 10 and not any(w.busy for w in tab.findChildren(Worker)))
+            wait(lambda s=start: len(stalls) > s + 30 and not any(w.busy for w in tab.findChildren(Worker)))
     stop_workers(tab)
     return np.median(rounds[1:], axis=0), max(stalls)
 
@@ -137,6 +140,7 @@ def main():
         for folder in folders:
             remember_run(folder)
 
+        times, stall = switching(folders)  # first, before scikit-learn is in memory
         print("| what | MedTL | plain | target |\n|---|---|---|---|")
         plain_bootstrap(runs[0].test.answers, 1)  # imports scikit-learn
         for name, run in list(zip(studies, runs, strict=True))[::2]:
@@ -147,7 +151,6 @@ def main():
         for patients, mean in ((10, 0.9), (35, 0.9), (35, 0.98), (150, 0.8)):
             ours, plain = coverage(patients, mean)
             print(f"| coverage: {patients} patients, accuracy {mean:.0%} | {ours:.1%} | {plain:.1%} | 95% |")
-        times, stall = switching(folders)
         for name, taken in zip(studies, times, strict=True):
             print(f"| switching to: {name} | {taken * 1000:.0f} ms | | under 300 ms |")
         print(f"| longest stall, through every section | {stall * 1000:.0f} ms | | under 100 ms |")

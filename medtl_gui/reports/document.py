@@ -11,7 +11,7 @@ from medtl_gui.base.progress import Progress
 from medtl_gui.experiments.result_data import Results
 from medtl_gui.reports.caveats import caveats, tags
 from medtl_gui.reports.contents import sections
-from medtl_gui.reports.drawing import styled
+from medtl_gui.reports.drawing import dispose, styled
 from medtl_gui.reports.export import NARROW, WIDE, chart_blocks
 from medtl_gui.reports.items import PRINT, Chart, Item, Table
 from medtl_gui.reports.methods import method_name
@@ -58,7 +58,9 @@ def write_report(results: Results, target: Path, progress: Progress) -> None:
                 )
                 foot += text_blocks(f"{RESEARCH_USE}  Page {number} of {len(pages)}.", WIDE, 7, PRINT.muted)
                 blocks = [*page, space(room - total_height(page)), *foot]
-                document.savefig(page_figure(blocks, _PAGE, _MARGIN, NARROW))
+                figure = page_figure(blocks, _PAGE, _MARGIN, NARROW)
+                document.savefig(figure)
+                dispose(figure)
         with styled(PRINT):
             document.close()
 

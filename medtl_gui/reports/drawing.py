@@ -67,4 +67,12 @@ def picture(chart: Chart, width: int, height: int, pixel_ratio: float, progress:
         progress.check()
         canvas.draw()
         area = figure.axes[0].get_position()
-        return Picture(np.asarray(canvas.buffer_rgba())[..., :3].copy(), (area.x0, 1 - area.y1, *area.size))
+        pixels = np.asarray(canvas.buffer_rgba())[..., :3].copy()
+        dispose(figure)
+    return Picture(pixels, (area.x0, 1 - area.y1, *area.size))
+
+
+def dispose(figure: Figure) -> None:
+    """Break a figure's cycles. Left to the garbage collector, a pile of figures halts every thread."""
+    for artist in figure.findobj():
+        vars(artist).clear()

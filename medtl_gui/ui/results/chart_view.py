@@ -1,6 +1,6 @@
 """Charts on screen. They are drawn off the GUI thread, and only once they come into view."""
 
-from PySide6.QtCore import QEvent, QObject, QRectF, Qt, Signal
+from PySide6.QtCore import QEvent, QObject, QRectF, Qt, QTimer, Signal
 from PySide6.QtGui import QColor, QImage, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
@@ -11,6 +11,7 @@ from medtl_gui.ui.widgets import to_image
 from medtl_gui.ui.worker import Worker
 
 Request = tuple[Chart, int, int, float]  # width, height, and the screen's pixels to each of those
+_SETTLING = 15  # milliseconds for Qt to finish a layout, which may bring a scroll bar
 _STEPS = {Qt.Key.Key_Left: (0, -1), Qt.Key.Key_Right: (0, 1), Qt.Key.Key_Up: (-1, 0), Qt.Key.Key_Down: (1, 0)}
 
 
@@ -21,6 +22,9 @@ class Draughtsman(QObject):
         super().__init__(parent)
         self._waiting: dict[ChartView, None] = {}
         self._current: tuple[ChartView, Request] | None = None
+        self._held = False
+        self._settling = QTimer(self, singleShot=True, interval=_SETTLING)
+        self._settling.timeout.connect(self._next)
         self._worker = Worker(self)
         self._worker.succeeded.connect(self._deliver)
         self._worker.failed.connect(self._deliver)
@@ -29,13 +33,19 @@ class Draughtsman(QObject):
         self._waiting[view] = None
         self._next()
 
-    def forget_views(self) -> None:
+    def hold(self) -> None:
+        """Forget the views so far, and wait: a chart drawn before the page is laid out has the wrong size."""
+        self._held = True
         self._waiting.clear()
         self._current = None
         self._worker.cancel()
 
+    def resume(self) -> None:
+        self._held = False
+        self._settling.start()
+
     def _next(self) -> None:
-        while self._waiting and not self._current:
+        while self._waiting and not self._current and not self._held and not self._settling.isActive():
             view = next(iter(self._waiting))
             del self._waiting[view]
             if view.isVisible() and not view.up_to_date:

@@ -130,7 +130,7 @@ class RunPage(QWidget):
         self._replace_body(message)
 
     def _replace_body(self, widget: QWidget) -> None:
-        self._draughtsman.forget_views()
+        self._draughtsman.hold()
         self.cards, self._unplaced = [], []
         self._body.setWidget(widget)
 
@@ -147,6 +147,7 @@ class RunPage(QWidget):
     def _place_row(self) -> None:
         """A row at a time, so that a section of many tables does not hold up the window."""
         if not self._unplaced:
+            self._draughtsman.resume()
             return
         paired = len(self._unplaced) > 1 and not any(item.wide for item in self._unplaced[:2])
         count = 2 if paired else 1
