@@ -14,7 +14,7 @@ from medtl_gui.ui.viewer.rendering import Frames, Request, Shown, add_answer, ad
 from medtl_gui.ui.worker import Worker
 
 _QUICK = 0.008  # seconds: work shorter than this fits within one refresh of the screen
-_REST = 80  # milliseconds on one frame before the model is asked, which leaves the processor to scrolling
+_REST = 50  # milliseconds on one frame before slow work starts, which leaves the processor to scrolling
 _READ_AHEAD = 8
 _CINE_RATE = 15  # where the file states none
 
@@ -38,6 +38,7 @@ class Reader(QObject):
         self._predictor = self._worker(self._take_answer, self.prediction_failed.emit)
         self._ahead = Worker(self)
         self._rest = QTimer(self, singleShot=True, interval=_REST)
+        self._rest.timeout.connect(self._enhance)
         self._rest.timeout.connect(self._predict)
         self._cine = QTimer(self, timerType=Qt.TimerType.PreciseTimer)
         self._cine.timeout.connect(self._play_next)
@@ -95,8 +96,9 @@ class Reader(QObject):
 
     def follow_up(self) -> None:
         """Starts whatever the frame on show still lacks."""
-        self._enhance()
-        if self._lacks_answer():
+        if self.shown and self.shown.enhanced:  # only the window or the enhancement changed
+            self._enhance()
+        if self._lacks_enhancement() or self._lacks_answer():
             self._rest.start()
 
     def _worker(self, take: Callable[[Shown], None], fail: Callable[[str], None]) -> Worker:
@@ -145,15 +147,14 @@ class Reader(QObject):
             self.play(False)
             self._render()
 
-    def _enhance(self) -> None:
+    def _lacks_enhancement(self) -> bool:
         shown = self.shown
-        if (
-            self._pictures.busy
-            or self._enhancer.busy
-            or not (shown and shown.picture and shown.request.enhancement)
-        ):
-            return
-        if not shown.enhanced or shown.enhanced.request != shown.request:
+        if not (shown and shown.picture and shown.request.enhancement):
+            return False
+        return not shown.enhanced or shown.enhanced.request != shown.request
+
+    def _enhance(self) -> None:
+        if (shown := self.shown) and self._lacks_enhancement() and not self._enhancer.busy:
             self._enhancer.start(lambda _: add_enhancement(shown))
 
     def _take_enhancement(self, result: Shown) -> None:
@@ -162,7 +163,7 @@ class Reader(QObject):
         if self.shown and self.shown.request.same_frame(result.request):
             self.shown = replace(self.shown, enhanced=result.enhanced)
             self.changed.emit()
-        self._enhance()
+        self.follow_up()
 
     def _lacks_answer(self) -> bool:
         return bool(
