@@ -5,7 +5,7 @@ from pathlib import Path
 
 from medtl_gui.cli.cohort_input import add_cohort_arguments, audited_aloud, changes_of
 from medtl_gui.cli.terminal import terminal_progress
-from medtl_gui.cohorts.options import cohort_options
+from medtl_gui.cohorts.options import CohortOptions
 from medtl_gui.models.library import find_model
 
 
@@ -16,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    path, options = find_model(arguments.model), cohort_options(changes_of(arguments))
+    path, options = find_model(arguments.model), CohortOptions.checked(changes_of(arguments))
 
     from medtl_gui.experiments.outside_test import evaluate
     from medtl_gui.experiments.results import load_results

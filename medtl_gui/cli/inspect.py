@@ -4,28 +4,23 @@ import argparse
 import json
 from collections import Counter
 from dataclasses import replace
-from pathlib import Path
 
-from medtl_gui.base.errors import MedTLError
+from medtl_gui.cli.cohort_input import add_cohort_arguments, changes_of
 from medtl_gui.cli.terminal import terminal_progress
 from medtl_gui.cohorts.audit import audit_cohort
 from medtl_gui.cohorts.cohort import AuditedCohort, Cohort
-from medtl_gui.cohorts.options import CohortOptions, cohort_options
+from medtl_gui.cohorts.options import CohortOptions
 from medtl_gui.cohorts.reading import read_cohort
 from medtl_gui.cohorts.wording import PATIENT_SOURCES, counted, listed
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("data", type=Path, metavar="DATA", help="a folder of labelled images")
-    parser.add_argument("--labels", default="", metavar="SHEET", help="a CSV, TSV or XLSX sheet of labels")
-    parser.add_argument(
-        "--set", action="append", default=[], metavar="KEY=VALUE", help=", ".join(CohortOptions.model_fields)
-    )
+    add_cohort_arguments(parser)
     parser.add_argument("--json", action="store_true", help="print JSON, which lists every file concerned")
 
 
 def run(arguments: argparse.Namespace) -> None:
-    options = _options(arguments.labels, arguments.set)
+    options = CohortOptions.checked(changes_of(arguments))
     with terminal_progress() as progress:
         cohort = read_cohort(arguments.data, options, progress)
         audited = audit_cohort(cohort, progress)
@@ -39,17 +34,6 @@ def run(arguments: argparse.Namespace) -> None:
         cohort, samples=tuple(s for s in cohort.samples if (s.file, s.frame) not in unreadable)
     )
     print(_as_json(readable, audited) if arguments.json else _as_report(readable, audited))
-
-
-def _options(labels: str, settings: list[str]) -> CohortOptions:
-    values = {"labels": labels}
-    for setting in settings:
-        key, equals, value = map(str.strip, setting.partition("="))
-        if not equals or key not in CohortOptions.model_fields:
-            keys = listed(CohortOptions.model_fields, most=20)
-            raise MedTLError(f'"{setting}" is not KEY=VALUE with a known key. The keys are {keys}.')
-        values[key] = value
-    return cohort_options(values)
 
 
 def _as_json(cohort: Cohort, audited: AuditedCohort) -> str:

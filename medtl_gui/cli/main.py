@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -25,6 +26,8 @@ def is_command(arguments: Sequence[str]) -> bool:
 
 
 def run_command(arguments: Sequence[str]) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a console may lack the letters of a label
     parser = argparse.ArgumentParser(
         prog="medtl", description="With no command, `medtl [PATH…]` opens the window.", epilog=RESEARCH_USE
     )

@@ -1,8 +1,7 @@
 """All that the audit needs to know about each image, from one decoding."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
-from itertools import groupby
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
@@ -11,12 +10,10 @@ from medtl_gui.base.errors import MedTLError
 from medtl_gui.base.progress import Progress
 from medtl_gui.cohorts import fingerprints, look_alikes
 from medtl_gui.cohorts.cohort import Sample
-from medtl_gui.cohorts.threads import cancelling, in_threads
-from medtl_gui.imaging.opening import open_scan
+from medtl_gui.cohorts.frames import batches_of, read_frames
+from medtl_gui.cohorts.threads import in_threads
 from medtl_gui.imaging.preprocessing import normalised_picture
-from medtl_gui.imaging.scan import Frame
 
-_BATCH, _LONGEST_BATCH = 32, 256
 _PROJECTED_TOGETHER = 512  # many small matrix products would fight the decoding threads for the cores
 _BORDER_CELLS = 16
 _DARK = 24  # of 255: outside the field of view
@@ -43,7 +40,7 @@ def read_appearances(samples: Sequence[Sample], progress: Progress) -> tuple[np.
 
     def read(batch: list[int]) -> dict[int, np.ndarray]:
         found = {}
-        for row, frame in _frames(samples, batch, progress):
+        for row, frame in read_frames(samples, batch, progress):
             if isinstance(frame, MedTLError):
                 failures[row] = str(frame)
             else:
@@ -52,7 +49,7 @@ def read_appearances(samples: Sequence[Sample], progress: Progress) -> tuple[np.
                 found[row] = fingerprints.detail(picture)
         return found
 
-    batches = _batches(samples)
+    batches = batches_of(samples)
     for done, found in enumerate(in_threads(read, batches, "Checking the images", progress), 1):
         details |= found
         if details and (len(details) >= _PROJECTED_TOGETHER or done == len(batches)):
@@ -61,37 +58,6 @@ def read_appearances(samples: Sequence[Sample], progress: Progress) -> tuple[np.
             )
             details.clear()
     return records, dict(sorted(failures.items()))
-
-
-def _batches(samples: Sequence[Sample]) -> list[list[int]]:
-    """Runs of rows for one thread, broken inside a volume only if it is long."""
-    batches: list[list[int]] = []
-    for row, sample in enumerate(samples):
-        if not row or len(batches[-1]) >= (
-            _LONGEST_BATCH if sample.path == samples[row - 1].path else _BATCH
-        ):
-            batches.append([])
-        batches[-1].append(row)
-    return batches
-
-
-def _frames(
-    samples: Sequence[Sample], batch: list[int], progress: Progress
-) -> Iterator[tuple[int, Frame | MedTLError]]:
-    for path, rows in groupby(batch, key=lambda row: samples[row].path):
-        try:
-            scan = open_scan(path, cancelling(progress))
-        except MedTLError as error:
-            for row in rows:
-                yield row, error
-            continue
-        with scan:
-            for row in rows:
-                progress.check()
-                try:
-                    yield row, scan.frame(samples[row].frame)
-                except MedTLError as error:
-                    yield row, error
 
 
 def _describe(pixels: np.ndarray, picture: np.ndarray, record: np.void) -> None:

@@ -1,8 +1,9 @@
 """How to read a cohort. A recipe holds these keys too."""
 
+import difflib
 import re
 from collections.abc import Mapping
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
@@ -68,15 +69,25 @@ class CohortOptions(BaseModel):
         first, last = map(int, self.slices.split("-"))
         return range(first - 1, min(last, count))
 
-
-def cohort_options(values: Mapping[str, object]) -> CohortOptions:
-    """Options from what a user typed."""
-    try:
-        return CohortOptions.model_validate(values)
-    except ValidationError as error:
-        first = error.errors()[0]
-        cause = first["msg"].removeprefix("Value error, ")
-        raise MedTLError(f'{first["loc"][0]} cannot be "{first["input"]}": {cause}.') from error
+    @classmethod
+    def checked(cls, values: Mapping[str, object]) -> Self:
+        """From what a user typed."""
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            first = error.errors()[0]
+            cause = first["msg"].removeprefix("Value error, ")
+            if not first["loc"]:
+                raise MedTLError(f"The settings do not fit together: {cause}.") from error
+            key = str(first["loc"][0])
+            if first["type"] == "extra_forbidden":
+                close = difflib.get_close_matches(key.lower(), cls.model_fields, 1)
+                hint = (
+                    f"Did you mean {close[0]}?" if close else f"The keys are {', '.join(cls.model_fields)}."
+                )
+                raise MedTLError(f"There is no key called {key}. {hint}") from error
+            cause = cause[0].lower() + cause[1:]
+            raise MedTLError(f'{key} cannot be "{first["input"]}": {cause}.') from error
 
 
 def is_pattern(pattern: str) -> bool:

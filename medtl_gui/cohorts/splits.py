@@ -197,8 +197,11 @@ def _deal(counts: np.ndarray, shares: np.ndarray, need: int, random: np.random.G
 
     Once a class has only just enough groups left, they go to the parts that still lack it.
     """
-    weights = counts / np.maximum(counts.sum(0), 1)
-    size = weights.max(1)
+    size = (counts / np.maximum(counts.sum(0), 1)).max(1)
+    # One long recording must not fill a part's share of a class and so deny it the other patients.
+    runner_up = np.sort(counts, axis=0)[max(len(counts) - 2, 0)]
+    capped = np.minimum(counts, np.maximum(2 * runner_up, 1))
+    weights = capped / np.maximum(capped.sum(0), 1)
     shuffled_size = size * np.where(size > _DOMINANT, 1, random.uniform(0.3, 1, len(size)))
     order = np.lexsort((random.random(len(size)), -shuffled_size))
     present = counts > 0

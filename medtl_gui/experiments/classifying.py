@@ -68,7 +68,7 @@ def fit_on_features(
         folds = folds if count > 1 else None
     fits = fit(classifier_names(recipe), columns, folds)
     answered = {name: answers(fitted, columns) for name, fitted in fits.items()}
-    # The search tuned the columns for nearest neighbours on these very patients, so their lead is no evidence.
+    # The search tuned the columns for neighbours on these very patients, so their lead is no evidence.
     rivals = [name for name in fits if recipe.selection == "none" or not name.endswith("knn")]
     correct = {name: answered[name].only("validation").predicted == validation.labels for name in rivals}
     correct[recipe.classifier] = answered[recipe.classifier].only("validation").predicted == validation.labels

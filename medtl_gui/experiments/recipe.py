@@ -36,7 +36,7 @@ class Recipe(CohortOptions):
 
     backbone: str = "mobilenetv3"
     weights: str = ""
-    setting: str = Field(default="E", pattern="^[A-E]{1,5}$")  # several letters: compared on validation
+    setting: str = "E"  # several letters: compared on validation
     image_size: int = Field(default=224, ge=64, le=1024)
     enhancement: Literal["none", "bottom-hat", "dehazed", "ycbcr"] = "none"
 
@@ -47,7 +47,7 @@ class Recipe(CohortOptions):
     schedule: Literal["one-cycle", "constant"] = "one-cycle"
     learning_rate: float = Field(default=1e-3, gt=0, le=1)
     new_layer_factor: float = Field(default=1, gt=0, le=1000)
-    rate_factors: dict[str, Annotated[float, Field(ge=0, le=1000)]] = {}
+    rate_factors: dict[str, Annotated[float, Field(ge=0, le=1000)]] = Field(default_factory=dict)
     momentum: float = Field(default=0.9, ge=0, lt=1)
     weight_decay: Probability = 0.05
     label_smoothing: float = Field(default=0.05, ge=0, lt=1)
@@ -83,7 +83,10 @@ class Recipe(CohortOptions):
     @field_validator("setting", mode="before")
     @classmethod
     def _letters(cls, setting: object) -> object:
-        return "".join(sorted(set(setting.upper()) - set(", "))) if isinstance(setting, str) else setting
+        letters = set(str(setting).upper()) - set(", ")
+        if not letters or not letters <= set("ABCDE"):
+            raise ValueError("use one or more of the letters A to E")
+        return "".join(sorted(letters))
 
     @field_validator("backbone")
     @classmethod

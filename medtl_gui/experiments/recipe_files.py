@@ -1,13 +1,11 @@
 """Recipes as TOML: the built-in ones, the user's own, and the copy in a run folder."""
 
-import difflib
 import tomllib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 import tomli_w
-from pydantic import ValidationError
 
 from medtl_gui.base.errors import MedTLError
 from medtl_gui.base.files import check_format_version, write_text
@@ -56,10 +54,7 @@ def recipe_from(values: Mapping[str, Any], changes: Mapping[str, Any], *, has_gp
         asked = base | (reduced if scale == "reduced" else {}) | dict(changes) | {"scale": scale}
     elif "scale" in changes and changes["scale"] in ("full", "reduced"):
         asked["scale"] = base.get("scale", "full")  # this recipe has one scale, and results name the true one
-    try:
-        return Recipe.model_validate(asked)
-    except ValidationError as error:
-        raise MedTLError(_explained(error)) from error
+    return Recipe.checked(asked)
 
 
 def parse_changes(settings: Iterable[str]) -> dict[str, Any]:
@@ -78,17 +73,3 @@ def parse_changes(settings: Iterable[str]) -> dict[str, Any]:
 
 def save_recipe(recipe: Recipe, path: Path) -> None:
     write_text(path, tomli_w.dumps({"format": FORMAT, **recipe.model_dump()}))
-
-
-def _explained(error: ValidationError) -> str:
-    first = error.errors()[0]
-    cause = first["msg"].removeprefix("Value error, ")
-    if not first["loc"]:
-        return f"The recipe does not fit together: {cause}."
-    key = str(first["loc"][0])
-    if first["type"] == "extra_forbidden":
-        close = difflib.get_close_matches(key.lower(), Recipe.model_fields, 1)
-        return f"A recipe has no key called {key}." + (f" Did you mean {close[0]}?" if close else "")
-    if key == "setting":
-        cause = "use one or more of the letters A to E"
-    return f'{key} cannot be "{first["input"]}": {cause[0].lower()}{cause[1:]}.'

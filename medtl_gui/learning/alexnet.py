@@ -29,7 +29,7 @@ class AlexNet(Network):
         )
         self.head = nn.Linear(4096, classes)
         for layer in (*self.convolutions, *self.connected, self.head):
-            nn.init.xavier_uniform_(layer.weight)  # MATLAB's default, which the papers used
+            nn.init.normal_(layer.weight, std=0.01)  # as AlexNet itself started
             assert layer.bias is not None
             nn.init.zeros_(layer.bias)
 

@@ -22,7 +22,7 @@ class Weights:
 def read_weights(path: Path) -> Weights:
     if not path.is_file():
         raise MedTLError(
-            f"The weights file {path} does not exist. Choose another, or leave it out to download the weights."
+            f"The weights file {path} does not exist. Choose another, or name none to download them."
         )
     readers = {".onnx": _read_bvlc_alexnet, ".pth": _read_torch, ".pt": _read_torch, ".bin": _read_torch}
     try:

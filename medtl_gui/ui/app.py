@@ -12,12 +12,17 @@ from medtl_gui.ui.main_window import MainWindow
 from medtl_gui.ui.theme import apply_theme
 
 
-def run_window(paths: list[Path]) -> int:
+def make_application() -> QApplication:
     # The GUI thread takes Python's lock for every event, and by default waits 5 ms each time for a worker.
     sys.setswitchinterval(0.001)
     application = QApplication(sys.argv[:1], applicationName="MedTL", applicationVersion=__version__)
     application.setWindowIcon(QIcon(str(resource("icons", "medtl.svg"))))
     apply_theme(application)
+    return application
+
+
+def run_window(paths: list[Path]) -> int:
+    application = make_application()
     window = MainWindow()
     window.show()
     window.open_paths(paths)

@@ -15,6 +15,9 @@ QPushButton:hover, QPushButton:focus {{ border-color: {ACCENT}; }}
 QPushButton[role="primary"] {{ background: {ACCENT}; color: {BACKGROUND}; font-weight: 600; }}
 QPushButton[role="primary"]:focus {{ border-color: white; }}
 QPushButton:disabled {{ background: {PANEL}; color: #666e78; }}
+QRadioButton::indicator {{ width: 12px; height: 12px; border: 1px solid {MUTED}; border-radius: 7px; }}
+QRadioButton::indicator:checked {{ background: {ACCENT}; border-color: {ACCENT}; }}
+QCheckBox::indicator:unchecked {{ width: 12px; height: 12px; border: 1px solid {MUTED}; border-radius: 2px; }}
 QTabWidget::pane {{ border: 0; border-top: 1px solid {BORDER}; }}
 QTabBar::tab {{ color: {MUTED}; padding: 7px 16px; border-bottom: 2px solid transparent; }}
 QTabBar::tab:selected {{ color: {TEXT}; border-bottom-color: {ACCENT}; }}

@@ -1,7 +1,7 @@
 import pytest
 
 from medtl_gui.base.errors import MedTLError
-from medtl_gui.cohorts.options import cohort_options
+from medtl_gui.cohorts.options import CohortOptions
 from medtl_gui.cohorts.patients import from_pattern
 from tests.cohorts.made_up import findings, read, rows, write_images, write_nifti, write_series
 
@@ -90,7 +90,7 @@ def test_a_chosen_source_that_finds_nobody_is_an_error(tmp_path):
 @pytest.mark.parametrize("bad", [{"slices": "9-3"}, {"slices": "middle 0"}, {"patient_pattern": "(.*)_"}])
 def test_bad_options_say_what_to_write(bad):
     with pytest.raises(MedTLError, match="write"):
-        cohort_options(bad)
+        CohortOptions.checked(bad)
 
 
 @pytest.mark.parametrize(

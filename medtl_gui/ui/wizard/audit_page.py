@@ -143,7 +143,8 @@ class AuditPage(QWizardPage):
         self.findings.setCurrentRow(0)
         self._details.setVisible(bool(audited.findings))
         try:
-            audited.require_two_classes()
+            if self._data_page.for_training:
+                audited.require_two_classes()
         except MedTLError as error:
             self._fail(str(error))
         self.completeChanged.emit()

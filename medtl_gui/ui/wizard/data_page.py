@@ -42,10 +42,12 @@ class _Reading:
 
 
 class DataPage(QWizardPage):
-    def __init__(self) -> None:
+    def __init__(self, for_training: bool = True) -> None:
         super().__init__()
+        self.for_training = for_training  # a test needs only one class
         self.setTitle("Data")
-        self.setSubTitle("Choose the labelled images to learn from. They are only read, never changed.")
+        purpose = "learn from" if for_training else "test on"
+        self.setSubTitle(f"Choose the labelled images to {purpose}. They are only read, never changed.")
         self.setAcceptDrops(True)
         self._reading = _Reading()
         self._folder, self._sheet = "", ""
@@ -186,7 +188,7 @@ class DataPage(QWizardPage):
             self._values = {**self.corrections.values(), "labels": self._sheet}
             self._invitation.hide()
             self._bar.show()
-            self.worker.start(partial(_read, Path(self._folder), self._values))
+            self.worker.start(partial(_read, Path(self._folder), self._values, self.for_training))
 
     def _show(self, reading: _Reading) -> None:
         self._reading = reading
@@ -211,18 +213,19 @@ def _typed_path(field: QLineEdit) -> str:
     return field.text().strip().strip('"')  # Windows copies a path with quotes
 
 
-def _read(folder: Path, values: dict[str, Any], progress: Progress) -> _Reading:
-    from medtl_gui.cohorts.options import cohort_options
+def _read(folder: Path, values: dict[str, Any], for_training: bool, progress: Progress) -> _Reading:
+    from medtl_gui.cohorts.options import CohortOptions
     from medtl_gui.cohorts.reading import find_sheet, read_labelled
 
     reading = _Reading()
     try:
-        sheet = find_sheet(folder, cohort_options({"labels": values["labels"]}), progress)
+        sheet = find_sheet(folder, CohortOptions.checked({"labels": values["labels"]}), progress)
         if sheet:
-            columns = sheet.columns(cohort_options({**values, "patient_pattern": ""}))
+            columns = sheet.columns(CohortOptions.checked({**values, "patient_pattern": ""}))
             reading = _Reading(str(sheet.path), sheet.headings, columns)
-        reading.cohort = read_labelled(folder, sheet, cohort_options(values), progress)
-        reading.cohort.require_two_classes()
+        reading.cohort = read_labelled(folder, sheet, CohortOptions.checked(values), progress)
+        if for_training:
+            reading.cohort.require_two_classes()
     except (MedTLError, OSError) as error:
         reading.problem = describe(error)
     return reading

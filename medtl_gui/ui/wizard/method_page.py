@@ -34,7 +34,7 @@ class MethodPage(QWizardPage):
         super().__init__()
         self.setTitle("Method")
         self.setSubTitle("Choose how the model learns. Every method works as it stands.")
-        self._draft, self._audit_page = draft, audit_page
+        self.draft, self._audit_page = draft, audit_page
         self._worker = Worker(self)
         self._worker.succeeded.connect(self._use)
         self._worker.failed.connect(self._fail)
@@ -54,8 +54,8 @@ class MethodPage(QWizardPage):
         cohort, positive = self._audit_page.audited, self.controls["positive_class"]
         assert cohort is not None and isinstance(positive, QComboBox)
         classes = cohort.classes if len(cohort.classes) == 2 else []
-        if self._draft.changes.get("positive_class") not in classes:
-            self._draft.change("positive_class", "")
+        if self.draft.changes.get("positive_class") not in classes:
+            self.draft.change("positive_class", "")
         with QSignalBlocker(positive):
             while positive.count() > 1:
                 positive.removeItem(1)
@@ -77,12 +77,12 @@ class MethodPage(QWizardPage):
     def choose_weights(self) -> bool:
         kinds = "Weights (*.safetensors *.pth *.pt *.bin *.onnx *.medtl)"
         if path := QFileDialog.getOpenFileName(self, "Choose a weights file", "", kinds)[0]:
-            self._draft.change("weights", path)
+            self.draft.change("weights", path)
             self.refresh()
         return bool(path)
 
     def refresh(self) -> None:
-        value = self._draft.value
+        value = self.draft.value
         for form in self.forms.values():
             form.refresh()
         for key in _SEARCH_KEYS:
@@ -91,7 +91,7 @@ class MethodPage(QWizardPage):
             self.controls[key].setEnabled(value("protocol") == "hold-out")
         self.controls["folds"].setEnabled(value("protocol") == "k-fold")
         try:
-            self._draft.recipe()
+            self.draft.recipe()
             self.problem.clear()
         except MedTLError as error:
             self.problem.setText(str(error))
@@ -99,14 +99,16 @@ class MethodPage(QWizardPage):
 
     def _lay_out(self) -> None:
         methods = QVBoxLayout()
+        methods.setSpacing(4)
         for name, choice in self.methods.items():
             choice.setStyleSheet("font-weight: 600")
             choice.clicked.connect(lambda _=False, name=name: self.choose(name))
             self._group.addButton(choice)
             words = label(METHODS[name][1], "muted")
-            words.setContentsMargins(22, 0, 0, 12)
+            words.setIndent(20)
             methods.addWidget(choice)
             methods.addWidget(words)
+            methods.addSpacing(16)
         methods.addWidget(self._own)
         opening = QHBoxLayout()
         opening.addWidget(button("Open a recipe file…", self._ask_for_recipe))
@@ -132,7 +134,7 @@ class MethodPage(QWizardPage):
         layout.addWidget(self.problem)
 
     def _edited(self) -> None:
-        draft = self._draft
+        draft = self.draft
         wants_classifier = draft.value("selection") != "none" or draft.value("compare_classifiers")
         if wants_classifier and draft.value("classifier") == "softmax" and "classifier" not in draft.changes:
             draft.change("classifier", "cubic-svm")
@@ -143,7 +145,7 @@ class MethodPage(QWizardPage):
             self.choose(path)
 
     def _use(self, read: tuple[str, dict[str, Any]]) -> None:
-        draft = self._draft
+        draft = self.draft
         network = draft.value("backbone")
         self._source, draft.base = read
         kept = {key: value for key, value in draft.changes.items() if key in _KEPT_ACROSS_METHODS}
