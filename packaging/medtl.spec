@@ -4,7 +4,7 @@ from pathlib import Path
 
 from PyInstaller.building.api import COLLECT, EXE, PYZ
 from PyInstaller.building.build_main import Analysis
-from PyInstaller.utils.hooks import collect_submodules
+from PyInstaller.utils.hooks import collect_dynamic_libs, collect_submodules
 
 ROOT = Path(SPECPATH).parent  # noqa: F821 (PyInstaller defines it)
 
@@ -25,6 +25,8 @@ UNUSED = [
 analysis = Analysis(
     [str(ROOT / "medtl_gui" / "__main__.py")],
     pathex=[str(ROOT)],
+    # torchvision loads its operators by path, under a name that PyInstaller's own hook does not know.
+    binaries=collect_dynamic_libs("torchvision", search_patterns=["_C*.so", "_C*.pyd"]),
     datas=[(str(ROOT / "resources"), "medtl_gui/_resources")],
     # Commands, codecs and pydicom's decoders are all imported by name.
     hiddenimports=[
