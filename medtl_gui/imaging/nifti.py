@@ -68,6 +68,10 @@ class NiftiScan(Scan):
                 check_volume_size(self.path, stored.voxels.size * 4)
             return Volume(self._values(stored.voxels), stored.affine, stored.like)
 
+    def frame_through(self, point: np.ndarray) -> int:
+        with reading(self.path):
+            return self._stored().slice_through(point)
+
     def _stored(self) -> Volume:
         with self._lock:
             if self._loaded is None:

@@ -7,6 +7,8 @@ from medtl_gui.imaging.kinds import PICTURES, kind_of
 from medtl_gui.imaging.pictures import PictureScan
 from medtl_gui.imaging.scan import BadFile, Scan, reading
 
+_ARCHIVES = (".zip", ".7z", ".rar", ".tar", ".tgz", ".gz", ".iso")
+
 
 def open_file(path: Path, progress: Progress) -> Scan:
     with reading(path):
@@ -31,4 +33,8 @@ def open_file(path: Path, progress: Progress) -> Scan:
             return VideoScan(path, progress)
         if not path.stat().st_size:
             raise BadFile(path, "is empty: it holds 0 bytes.")
+        if path.suffix.lower() in _ARCHIVES and not path.name.lower().endswith(".nii.gz"):
+            raise BadFile(path, "is a compressed archive: unpack it, then open what it holds.")
+        if path.suffix.lower() in (".hdr", ".img"):
+            raise BadFile(path, "is half of a .hdr/.img pair, which MedTL does not read: save it as .nii.")
         raise BadFile(path, "is damaged, or is not an image, volume or video of a kind that MedTL reads.")

@@ -86,6 +86,10 @@ class Scan(ABC):
     def volume(self, progress: Progress) -> "Volume":
         raise BadFile(self.path, "holds frames that do not form a volume.")
 
+    def frame_through(self, point: np.ndarray) -> int:
+        """The slice nearest a point in the patient, where the frames form a volume."""
+        raise BadFile(self.path, "holds frames that do not form a volume.")
+
     @abstractmethod
     def _read(self, index: int) -> Frame: ...
 

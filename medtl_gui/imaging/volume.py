@@ -40,6 +40,10 @@ class Volume:
                 affine[:, at] *= -1
         return replace(self, voxels=voxels, affine=affine)
 
+    def slice_through(self, point: np.ndarray) -> int:
+        index = np.linalg.solve(self.affine, (*point, 1))[0]
+        return min(max(round(index), 0), len(self.voxels) - 1)
+
     def slice(self, index: int) -> Frame:
         down, across = self.affine[:3, 1], self.affine[:3, 2]
         height, width = float(np.linalg.norm(down)), float(np.linalg.norm(across))
@@ -63,6 +67,9 @@ class Reformat(Scan):
         self.warnings = scan.warnings
         if not volume.complete:
             self.warnings += ("Slices that are missing or unreadable show as blank bands.",)
+
+    def frame_through(self, point: np.ndarray) -> int:
+        return self._volume.slice_through(point)
 
     def _read(self, index: int) -> Frame:
         return self._volume.slice(index)

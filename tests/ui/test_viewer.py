@@ -3,6 +3,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import nibabel
 import numpy as np
 import pytest
 from PIL import Image
@@ -236,6 +237,68 @@ def test_planes_and_series(user, series, tmp_path):
     assert not user.view.tools.plane.isEnabled()
     item = user.view.series_list.currentItem()
     user.qtbot.waitUntil(lambda: item.icon().pixmap(96).toImage().pixelColor(48, 48).red() == 77)
+
+
+def test_one_slice_opens_within_its_series(user, series):
+    write_series(series, range(20), name="other{}.dcm", SeriesInstanceUID="9.9")
+    (series / "a copy.dcm").write_bytes((series / "Smith7.dcm").read_bytes())
+    (series / "notes.txt").write_text("not a scan")
+    for name, frame in (("Smith7.dcm", None), ("a copy.dcm", None), ("Smith7.dcm", 0)):
+        user.open(series / name, frame=frame)
+        assert (user.index, user.shown.frame.pixels[0, 0], user.view.reader.scan.frame_count) == (7, 7, 9)
+        assert len(user.view.study.catalogue.series) == 1
+        assert not user.view.notices.lines
+
+
+def test_files_that_name_no_series_open_alone(user, tmp_path):
+    write_series(tmp_path, range(3), SeriesInstanceUID="")
+    user.open(tmp_path / "2.dcm")
+    assert (user.view.reader.scan.frame_count, user.shown.frame.pixels[0, 0]) == (1, 3)
+
+
+def test_one_slice_opens_in_its_own_echo_and_echoes_are_told_apart(user, tmp_path):
+    for echo in (1, 2):
+        write_series(tmp_path, range(4), name=f"{echo}-{{}}.dcm", EchoNumbers=echo, SeriesNumber=5)
+    user.open(tmp_path / "2-1.dcm")
+    assert user.view.reader.scan.source(user.index)[0].name == "2-1.dcm"
+    assert "Part 2 of 2" in user.view.series_list.currentItem().text()
+
+
+@pytest.mark.parametrize("kind", ["DICOM", "NIfTI"])
+def test_a_change_of_plane_keeps_the_place(kind, user, tmp_path):
+    voxels = np.zeros((9, 40, 60), np.uint16)
+    voxels[2, 30, 10] = 500
+    if kind == "DICOM":
+        path = write_series(tmp_path, range(0, 18, 2), voxels, PixelSpacing=[2, 1])
+    else:
+        nibabel.Nifti1Image(voxels.T, np.diag([-1, -2, 2, 1])).to_filename(path := tmp_path / "a.nii")
+    user.open(path, frame=2)
+    user.panes.camera.centre = (10.5 / 60, 30.5 / 40)
+    for plane in ("coronal", "sagittal", "axial"):
+        user.until_new_scan(lambda: user.press("p", settle=False))
+        assert (user.view.reader.scan.plane, user.shown.frame.pixels.max()) == (plane, 500)
+    user.press(Key.Key_End)
+    for _ in range(3):
+        user.until_new_scan(lambda: user.press("p", settle=False))
+    assert user.index == 8
+
+
+def test_the_ruler_is_true_in_a_sheared_volume(user, tmp_path):
+    affine = np.eye(4)
+    affine[1, 2] = 0.5  # a tilted gantry
+    nibabel.Nifti1Image(np.zeros((8, 40, 30), np.int16), affine).to_filename(tmp_path / "a.nii")
+    user.open(tmp_path / "a.nii")
+    for _ in range(2):
+        user.until_new_scan(lambda: user.press("p", settle=False))
+    diagonal = np.linalg.norm(affine @ (0, 40, 30, 0))
+    assert captions.length(user.shown.frame, (0, 0), (1, 1)) == f"{diagonal:.1f} mm"
+
+
+@pytest.mark.parametrize(("name", "advice"), [("study.ZIP", "unpack it"), ("brain.hdr", "save it as .nii")])
+def test_a_file_that_needs_converting_says_so(name, advice, user, tmp_path):
+    (tmp_path / name).write_bytes(b"PK\x03\x04" + bytes(400))
+    user.tab.open_paths([tmp_path / name])
+    assert advice in user.error()
 
 
 def test_one_two_or_three_panes(user, series):

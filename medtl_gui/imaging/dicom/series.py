@@ -1,22 +1,25 @@
 """Sorts DICOM files into series, and reads a series as one Scan."""
 
 import filecmp
+import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import islice, pairwise
 from pathlib import Path
 
 from pydicom import Dataset, dcmread
 from pydicom.tag import Tag
 
+from medtl_gui.base.progress import Progress
 from medtl_gui.imaging.dicom import attributes
 from medtl_gui.imaging.dicom.files import DicomFile
 from medtl_gui.imaging.dicom.header import details, parse_numbers, read_header, text, values
 from medtl_gui.imaging.dicom.skim import raw_values
 from medtl_gui.imaging.dicom.stacked import StackedScan
 from medtl_gui.imaging.geometry import SAME_PLACE, Gap, Placement
+from medtl_gui.imaging.kinds import is_dicom, natural_key
 from medtl_gui.imaging.scan import BadFile, Frame, reading
 
 _IDENTITY = ("PatientID", "StudyInstanceUID", "SeriesInstanceUID", "Rows", "Columns", "SamplesPerPixel")
@@ -30,6 +33,7 @@ _OTHERS = (
     "ImageOrientationPatient",
 )
 _KEYWORDS = {int(Tag(keyword)): keyword for keyword in _IDENTITY + _PHASES + _OTHERS}
+_MAX_NEIGHBOURS = 10_000  # a fuller folder is a data set, and looking through it would hold up one picture
 
 
 @dataclass(frozen=True)
@@ -62,6 +66,27 @@ def read_instance(path: Path) -> Instance:
         max(1, int(frames[0])) if frames else 1,
         Placement.checked(origin, cosines),
     )
+
+
+def rest_of_series(path: Path, progress: Progress) -> list[Path]:
+    """The other files in a file's folder that belong to its series."""
+    own = read_instance(path)
+    *_, lacks_series_uid = own.identity
+    if own.frames > 1 or lacks_series_uid or not os.access(path.parent, os.R_OK):
+        return []
+    with os.scandir(path.parent) as listing:
+        names = [entry.name for entry in islice(listing, _MAX_NEIGHBOURS + 1)]
+    if len(names) > _MAX_NEIGHBOURS:
+        return []
+    found = []
+    for done, name in enumerate(sorted(names, key=natural_key)):
+        progress.step("Looking for the rest of the series", done, len(names))
+        if name != path.name and not name.startswith(".") and is_dicom(other := path.with_name(name)):
+            with suppress(BadFile):  # if it was a slice of this series, its gap will show
+                instance = read_instance(other)
+                if instance.identity == own.identity and instance.frames == 1:
+                    found.append(other)
+    return found
 
 
 def directory_records(dicomdir: Path) -> list[tuple[str, ...]]:

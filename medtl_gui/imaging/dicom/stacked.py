@@ -1,5 +1,7 @@
 """What a series and an enhanced multi-frame file share when their frames stack into a volume."""
 
+import numpy as np
+
 from medtl_gui.base.progress import Progress
 from medtl_gui.imaging.geometry import Placement, Spacing, find_gaps, stacks, uneven_steps
 from medtl_gui.imaging.scan import Scan
@@ -19,6 +21,9 @@ class StackedScan(Scan):
         self.warnings += uneven_steps(depths, self.gaps)
         self.plane = self._placements[0].plane if size and size.millimetres else ""
         return True
+
+    def frame_through(self, point: np.ndarray) -> int:
+        return int(np.argmin([abs(place.normal @ point - place.depth) for place in self._placements]))
 
     def volume(self, progress: Progress) -> Volume:
         return stack_slices(self, self._placements, progress) if self.plane else super().volume(progress)

@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from medtl_gui.base.errors import describe
 from medtl_gui.imaging.geometry import Spacing
 from medtl_gui.imaging.scan import BadFile, Frame
@@ -70,7 +72,10 @@ def extent(frame: Frame) -> Pair:
 
 def length(frame: Frame, start: Pair, end: Pair) -> str:
     width, height = extent(frame)
-    distance = math.hypot((end[0] - start[0]) * width, (end[1] - start[1]) * height)
+    across, down = (end[0] - start[0]) * width, (end[1] - start[1]) * height
+    # A NIfTI volume from a tilted gantry has rows and columns that are not at a right angle.
+    cosine = np.dot(frame.placement.across, frame.placement.down) if frame.placement else 0
+    distance = math.sqrt(across**2 + down**2 + 2 * across * down * cosine)
     if frame.spacing and frame.spacing.millimetres:
         return f"{distance:.1f} mm{' at detector' if frame.spacing.at_detector else ''}"
     return f"{distance:.0f} px"

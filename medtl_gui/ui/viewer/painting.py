@@ -7,7 +7,7 @@ import numpy as np
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPen
 
-from medtl_gui.base.colours import MUTED, TEXT
+from medtl_gui.base.colours import MUTED, TEXT, WARNING
 from medtl_gui.imaging.geometry import opposite
 from medtl_gui.imaging.overlay import heat_colours
 from medtl_gui.imaging.scan import Frame
@@ -54,7 +54,7 @@ def paint_scene(painter: QPainter, scene: Scene, area: QRectF, place: QRectF, re
         _paint_geometry(words, scene.frame, place)
         _paint_rulers(words, scene.frame, scene.rulers, place)
     elif scene.message:
-        painter.setPen(QColor(MUTED))
+        painter.setPen(QColor(MUTED if scene.frame else WARNING))  # with no frame, the message is its fault
         painter.drawText(
             area.adjusted(24, 0, -24, 0),
             Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap,

@@ -20,7 +20,7 @@ from medtl_gui.ui.viewer.rendering import Request
 from medtl_gui.ui.viewer.series_list import SeriesList
 from medtl_gui.ui.viewer.settings import Settings
 from medtl_gui.ui.viewer.shortcuts import show_shortcuts
-from medtl_gui.ui.viewer.study import Study, open_series, turn_to
+from medtl_gui.ui.viewer.study import Study, open_series, point_of_interest, turn_to
 
 _ARROWS = {
     Qt.Key.Key_Left: (-1, 0),
@@ -210,7 +210,9 @@ class ReadingView(QWidget):
 
     def _choose_plane(self) -> None:
         if self.study:
-            self.study_requested.emit(partial(turn_to, self.study, self.tools.plane.currentText().lower()))
+            plane, shown = self.tools.plane.currentText().lower(), self.reader.shown
+            point = point_of_interest(self.study, shown.frame if shown else None, self.panes.camera)
+            self.study_requested.emit(partial(turn_to, self.study, plane, point))
 
     def _choose_panes(self) -> None:
         chosen = [name for name, toggle in self.tools.panes.items() if toggle.isChecked()]

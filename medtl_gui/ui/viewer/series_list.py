@@ -1,5 +1,6 @@
 """The studies and series that were opened, with thumbnails."""
 
+from collections import Counter
 from functools import partial
 
 import cv2
@@ -11,7 +12,7 @@ from PySide6.QtWidgets import QListWidget, QListWidgetItem, QStyledItemDelegate,
 from medtl_gui.base.colours import ACCENT
 from medtl_gui.base.progress import Progress
 from medtl_gui.imaging.catalogue import Series
-from medtl_gui.imaging.scan import Frame
+from medtl_gui.imaging.scan import Details, Frame
 from medtl_gui.imaging.windowing import display_picture
 from medtl_gui.ui.viewer.captions import extent
 from medtl_gui.ui.viewer.controls import named
@@ -92,12 +93,18 @@ class SeriesList(QListWidget):
         for number, (heading, each) in enumerate(self._headings, 1):
             lines = [*each.details.patient[:1], *each.details.study[:2]]
             heading.setText(f"Study {number}" if hidden else "\n".join(lines) or "Other files")
+        # The echoes or time points of one series share its name.
+        parts = Counter(each.details for each in self.series if each.details.number)
+        seen: Counter[Details] = Counter()
         for number, (item, each) in enumerate(zip(self._items, self.series, strict=True), 1):
             numbered = hidden or (each.kind == "DICOM" and each.frames > 1)
             name = each.details.series or (
                 f"Series {each.details.number or number}" if numbered else each.path.name
             )
             count = f"{each.frames:,} image{'' if each.frames == 1 else 's'}" if each.frames else each.kind
+            seen[each.details] += 1
+            if parts[each.details] > 1:
+                name += f"\nPart {seen[each.details]} of {parts[each.details]}"
             item.setText(f"{name}\n{' · '.join(filter(None, (each.details.modality, count)))}")
 
     def draw_thumbnails_after(self, current: Series, frame: Frame | None) -> None:
