@@ -93,9 +93,9 @@ def read_catalogue(paths: list[Path], progress: Progress) -> Catalogue:
 
 
 def _own_series(path: Path, kind: str | None, progress: Progress) -> Series | None:
-    """None for a single picture, which joins the others in its folder."""
+    """None for a single sound picture, which joins the others in its folder."""
     with open_file(path, progress) as scan:
-        if kind != "NIFTI" and scan.frame_count == 1:
+        if kind != "NIFTI" and scan.frame_count == 1 and not scan.warnings:
             return None
         return Series(
             path, "Volume" if kind == "NIFTI" else "Pictures", scan.frame_count, partial(open_file, path)

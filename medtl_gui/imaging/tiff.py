@@ -5,15 +5,17 @@ import threading
 from contextlib import closing
 from pathlib import Path
 
+import cv2
 import numpy as np
 import tifffile
-from tifffile import PHOTOMETRIC
+from tifffile import COMPRESSION, PHOTOMETRIC
 
 from medtl_gui.imaging.pictures import picture_frame, to_eight_bits
 from medtl_gui.imaging.scan import Frame, Scan, check_size, check_volume_size
 
 logging.getLogger("tifffile").addHandler(logging.NullHandler())  # faults are reported in our own words
 
+_JPEG = (COMPRESSION.JPEG, COMPRESSION.OJPEG)  # whose decoder converts to RGB itself
 # The Orientation tag's values, as (transpose, row step, column step).
 _ORIENTATIONS = {
     2: (False, 1, -1),
@@ -38,6 +40,10 @@ class TiffScan(Scan):
             self._handle.seek(file.pages.next_page_offset or 0)
             if any(self._handle.read(file.tiff.offsetsize)):
                 self.warnings = (f"This file is truncated: only its first {len(pages):,} pages are there.",)
+            elif (stated := (file.imagej_metadata or {}).get("images", 1)) > len(pages):
+                self.warnings = (
+                    f"This ImageJ stack holds {stated:,} images, of which {len(pages):,} can be read.",
+                )
         self._pages = [page for page in pages if not (page.is_reduced or page.is_mask)] or pages[:1]
         self.frame_count = len(self._pages)
         for page in self._pages:
@@ -61,6 +67,8 @@ class TiffScan(Scan):
         elif page.photometric == PHOTOMETRIC.SEPARATED:
             light = 1 - samples / np.float32(np.iinfo(samples.dtype).max)
             samples = to_eight_bits(light[..., :3] * light[..., 3:4], 1)
+        elif page.photometric == PHOTOMETRIC.YCBCR and page.compression not in _JPEG:
+            samples = cv2.cvtColor(samples[..., [0, 2, 1]], cv2.COLOR_YCrCb2RGB)
         elif page.bitspersample < 8:
             samples = to_eight_bits(samples, 2**page.bitspersample - 1)
         if samples.shape[2] in (2, 4) and page.extrasamples != (tifffile.EXTRASAMPLE.UNASSALPHA,):

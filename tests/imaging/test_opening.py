@@ -126,3 +126,15 @@ def test_a_file_cut_anywhere_is_refused_in_words_or_read_unchanged(sample, share
         else:
             # The only frame of a cut video may itself be cut, which its decoder conceals.
             assert np.array_equal(cut, whole) or (share < 0.5 and "video" in source.name)
+
+
+@pytest.mark.parametrize("compression", ["raw", "tiff_lzw", "jpeg"])
+def test_a_ycbcr_tiff_has_its_true_colours(compression, tmp_path):
+    colour = (200, 60, 30)
+    Image.new("RGB", (32, 32), colour).convert("YCbCr").save(tmp_path / "a.tif", compression=compression)
+    assert abs(open_scan(tmp_path / "a.tif").frame(0).pixels - np.array(colour)).max() <= 3
+
+
+def test_an_imagej_stack_with_one_page_is_not_cut_silently(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", np.zeros((5, 8, 8), np.uint8), imagej=True, truncate=True)
+    assert "holds 5 images, of which 1 can be read" in open_scan(tmp_path / "a.tif").warnings[0]

@@ -6,6 +6,7 @@ from pathlib import Path
 import nibabel
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image
 from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
 from PySide6.QtGui import QDropEvent, QImage, QWheelEvent
@@ -264,6 +265,13 @@ def test_one_slice_opens_in_its_own_echo_and_echoes_are_told_apart(user, tmp_pat
     assert "Part 2 of 2" in user.view.series_list.currentItem().text()
 
 
+def test_opening_one_slice_does_not_mix_unlabelled_passes(user, tmp_path):
+    for turn in "ab":
+        write_series(tmp_path, range(4), name=turn + "{}.dcm")
+    user.open(tmp_path / "b1.dcm")
+    assert [user.view.reader.scan.source(at)[0].stem for at in range(4)] == ["b0", "b1", "b2", "b3"]
+
+
 @pytest.mark.parametrize("kind", ["DICOM", "NIfTI"])
 def test_a_change_of_plane_keeps_the_place(kind, user, tmp_path):
     voxels = np.zeros((9, 40, 60), np.uint16)
@@ -299,6 +307,12 @@ def test_a_file_that_needs_converting_says_so(name, advice, user, tmp_path):
     (tmp_path / name).write_bytes(b"PK\x03\x04" + bytes(400))
     user.tab.open_paths([tmp_path / name])
     assert advice in user.error()
+
+
+def test_a_stack_cut_down_to_one_page_says_so(user, tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", np.ones((5, 64, 64), np.uint8))
+    user.open(truncate(tmp_path / "a.tif"))
+    assert "truncated" in user.view.notices.lines[0]
 
 
 def test_one_two_or_three_panes(user, series):

@@ -68,25 +68,26 @@ def read_instance(path: Path) -> Instance:
     )
 
 
-def rest_of_series(path: Path, progress: Progress) -> list[Path]:
-    """The other files in a file's folder that belong to its series."""
+def series_around(path: Path, progress: Progress) -> list[Path]:
+    """A file, and the others in its folder that belong to its series, in the folder's own order."""
     own = read_instance(path)
     *_, lacks_series_uid = own.identity
     if own.frames > 1 or lacks_series_uid or not os.access(path.parent, os.R_OK):
-        return []
+        return [path]
     with os.scandir(path.parent) as listing:
         names = [entry.name for entry in islice(listing, _MAX_NEIGHBOURS + 1)]
     if len(names) > _MAX_NEIGHBOURS:
-        return []
-    found = []
-    for done, name in enumerate(sorted(names, key=natural_key)):
+        return [path]
+    found = [own]  # first, so that it outlasts its copies
+    for done, name in enumerate(names):
         progress.step("Looking for the rest of the series", done, len(names))
         if name != path.name and not name.startswith(".") and is_dicom(other := path.with_name(name)):
             with suppress(BadFile):  # if it was a slice of this series, its gap will show
                 instance = read_instance(other)
                 if instance.identity == own.identity and instance.frames == 1:
-                    found.append(other)
-    return found
+                    found.append(instance)
+    paths = sorted(instance.path for instance in _without_copies(found))
+    return sorted(paths, key=lambda each: natural_key(each.name))
 
 
 def directory_records(dicomdir: Path) -> list[tuple[str, ...]]:

@@ -52,13 +52,13 @@ def _open_within_series(path: Path, progress: Progress) -> Study | None:
     if is_dicomdir(path) or not is_dicom(path):
         return None
 
-    from medtl_gui.imaging.dicom.series import rest_of_series
+    from medtl_gui.imaging.dicom.series import series_around
 
     with reading(path):
-        rest = rest_of_series(path, progress)
-    if not rest:
+        files = series_around(path, progress)
+    if len(files) == 1:
         return None
-    catalogue = read_catalogue([path, *rest], progress)  # of identical copies, the first is kept
+    catalogue = read_catalogue(files, progress)
     for series in catalogue.series:
         if series.path in (path, path.parent):
             study = open_series(catalogue, series, progress)
