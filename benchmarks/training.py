@@ -1,7 +1,7 @@
 """AlexNet fine-tuning beside the PyTorch tutorial's loop: `python -m benchmarks.training`.
 
-Both train setting C with the first paper's SGD on the same patients, with the same batch and augmentation, and
-validate after each epoch. MedTL's time also holds its decoding and its checkpoint after every epoch.
+Both train setting C with the first paper's SGD on the same patients, with the same batch and augmentation,
+and validate after each epoch. MedTL's time also holds its decoding and its checkpoint after every epoch.
 Each contender has a process of its own, so that MedTL's memory settings do not help the other.
 """
 
@@ -155,9 +155,7 @@ def main():
     rates = {
         name: shown / statistics.median(seconds for seconds, _ in found) for name, found in results.items()
     }
-    print(
-        f"{len(parts['train'])} images, {options.epochs} epochs, batch {options.batch}, {plan.recipe.device}\n"
-    )
+    print(f"{shown} images in {options.epochs} epochs, batch {options.batch}, {plan.recipe.device}\n")
     print("| loop | images/s | ratio | target | test accuracy by seed |\n|---|---|---|---|---|")
     for name, found in results.items():
         accuracies = ", ".join(f"{accuracy:.3f}" for _, accuracy in found)

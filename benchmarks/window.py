@@ -118,9 +118,8 @@ def train(window, data, recipe, changes):
     window.tabs.setCurrentIndex(TRAIN)
     until(lambda: not tab.busy)
     stalls.report()
-    print(
-        f"| training | {time.perf_counter() - start:.0f} s; estimated {offer.timing.total(offer.plan):.0f} s | |"
-    )
+    estimate = offer.timing.total(offer.plan)
+    print(f"| training | {time.perf_counter() - start:.0f} s; estimated {estimate:.0f} s | |")
     print(f"\nThe run is in {folder}.")
 
 

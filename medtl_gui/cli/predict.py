@@ -33,7 +33,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     path = find_model(arguments.model)
     files = [file for given in arguments.paths for file in _files(given)]
-    if arguments.csv.exists() and any(map(arguments.csv.samefile, filter(os.path.exists, [path, *files]))):
+    if arguments.csv.exists() and arguments.csv.resolve() in (
+        Path(file).resolve() for file in [str(path), *files]
+    ):
         raise MedTLError(f"{arguments.csv} is one of the inputs. Choose another name for the table.")
 
     from medtl_gui.models.model import load_model
@@ -65,6 +67,8 @@ def _pictures(
     for done, file in enumerate(files):
         try:
             with open_scan(Path(file)) as scan:
+                for warning in scan.warnings:  # such as a video that ends early
+                    progress.note(f"{file}: {warning}")
                 for index in range(scan.frame_count):
                     progress.step(
                         "Predicting", done * scan.frame_count + index, len(files) * scan.frame_count

@@ -28,10 +28,11 @@ class AlexNet(Network):
             {"features": nn.ModuleDict(features), "classifier": nn.ModuleDict(classifier)}
         )
         self.head = nn.Linear(4096, classes)
-        for layer in (*self.convolutions, *self.connected, self.head):
-            nn.init.normal_(layer.weight, std=0.01)  # as AlexNet itself started
-            assert layer.bias is not None
-            nn.init.zeros_(layer.bias)
+        for name, parameter in self.named_parameters():  # as AlexNet itself started
+            if name.endswith("weight"):
+                nn.init.normal_(parameter, std=0.01)
+            else:
+                nn.init.zeros_(parameter)
 
     def _convolutions(self) -> tuple[nn.Conv2d, ...]:
         return (

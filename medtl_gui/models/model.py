@@ -159,7 +159,7 @@ def _assemble(description: Mapping[str, Any], tensors: Mapping[str, Tensor], nam
         card,
         Compute().place(network).eval(),
         Decision(classifier=classifier, columns=columns, **description["decision"]),
-        Familiarity(**arrays("familiarity/"), **description["familiarity"]),
+        Familiarity(**(arrays("familiarity/") | description["familiarity"])),
         tensors["seen"].numpy().reshape(-1, FINGERPRINT_BYTES),
         name,
     )

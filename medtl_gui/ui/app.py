@@ -15,7 +15,9 @@ from medtl_gui.ui.theme import apply_theme
 def make_application() -> QApplication:
     # The GUI thread takes Python's lock for every event, and by default waits 5 ms each time for a worker.
     sys.setswitchinterval(0.001)
-    application = QApplication(sys.argv[:1], applicationName="MedTL", applicationVersion=__version__)
+    application = QApplication(sys.argv[:1])
+    application.setApplicationName("MedTL")
+    application.setApplicationVersion(__version__)
     application.setWindowIcon(QIcon(str(resource("icons", "medtl.svg"))))
     apply_theme(application)
     return application

@@ -31,7 +31,8 @@ class MainWindow(QMainWindow):
         self._train: TrainTab | None = None
         self._results: ResultsTab | None = None
         self.tabs = QTabWidget(documentMode=True)
-        for name, page in (("Read", self.read), ("Train", QWidget()), ("Results", QWidget())):
+        self._pages = (self.read, QWidget(), QWidget())
+        for name, page in zip(("Read", "Train", "Results"), self._pages, strict=True):
             self.tabs.addTab(page, name)
         self.setCentralWidget(self.tabs)
         self._activity = label(role="muted")
@@ -97,9 +98,9 @@ class MainWindow(QMainWindow):
     def _add_menus(self) -> None:
         file = self.menuBar().addMenu("&File")
         self.read.fill_file_menu(file)
-        file.triggered.connect(lambda action: action is not quit_ and self.tabs.setCurrentIndex(READ))
         file.addSeparator()
-        quit_ = file.addAction("&Quit", QKeySequence("Ctrl+Q"), self.close)
+        leave = file.addAction("&Quit", QKeySequence("Ctrl+Q"), self.close)
+        file.triggered.connect(lambda action: None if action is leave else self.tabs.setCurrentIndex(READ))
         view = self.menuBar().addMenu("&View")
         for index in (READ, TRAIN, RESULTS):
             action = view.addAction(self.tabs.tabText(index))
@@ -112,7 +113,7 @@ class MainWindow(QMainWindow):
         help_.addAction("&About MedTL", lambda: QMessageBox.about(self, "About MedTL", about))
 
     def _fill(self, index: int, tab: QWidget) -> None:
-        layout = QVBoxLayout(self.tabs.widget(index))
+        layout = QVBoxLayout(self._pages[index])
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(tab)
 

@@ -1,3 +1,6 @@
+import tomllib
+from pathlib import Path
+
 import pytest
 
 from medtl_gui.base.errors import MedTLError
@@ -73,3 +76,10 @@ def test_a_small_cohort_gets_more_epochs_unless_they_are_given(drawn, small):
 )
 def test_the_positive_class_is_the_one_that_is_not_healthy(classes, positive):
     assert likely_positive(classes) == classes[positive]
+
+
+def test_a_format_1_recipe_keeps_every_value():
+    path = Path(__file__).with_name("recipe-format-1.toml")
+    stored = tomllib.loads(path.read_text())
+    del stored["format"]
+    assert load_recipe(str(path)).model_dump(include=set(stored)) == stored

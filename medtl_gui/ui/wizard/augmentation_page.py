@@ -66,6 +66,7 @@ class AugmentationPage(QWizardPage):
         self.form.changed.connect(self.initializePage)
 
     def initializePage(self) -> None:
+        assert self._audit_page.audited is not None
         self.form.refresh()
         paper = self._draft.value("augmentation") == "302-fold"
         self.form.form.setRowVisible(self.form.controls["augmentation_share"], paper)

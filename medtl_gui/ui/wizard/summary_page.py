@@ -68,6 +68,7 @@ class SummaryPage(QWizardPage):
         usual = self._draft.recipe(**options)
         recipes = {scale: self._draft.recipe(**options, scale=scale) for scale in scales}
         self.scales[usual.scale].setChecked(True)
+        assert self._audit.audited is not None
         self.worker.start(partial(propose, self._audit.audited, recipes or {usual.scale: usual}))
 
     def cleanupPage(self) -> None:

@@ -20,7 +20,8 @@ class TrainingView(QWidget):
         self.problem.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.bar = StepBar()
         self.charts = {name: LiveChart(name) for name in ("Loss", "Accuracy", "Genetic search")}
-        self.notes = QPlainTextEdit(readOnly=True, maximumHeight=96)
+        self.notes = QPlainTextEdit(readOnly=True)
+        self.notes.setMaximumHeight(96)
         self.notes.setAccessibleName("Notes")
         self.cancel = button("Cancel", self.cancel_requested.emit)
         self.back = button("Back to the wizard", self.back_requested.emit)
