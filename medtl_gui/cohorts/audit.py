@@ -52,12 +52,13 @@ def without_seen(cohort: AuditedCohort, known: np.ndarray) -> AuditedCohort:
             "is new to it. Test it on other patients."
         )
     rows = [*np.flatnonzero(seen), *np.flatnonzero(left_out & ~seen)]
+    others = counted(len(rows) - int(seen.sum()), "other image")
+    kin = "of the same patients" if cohort.patients_known else "that look alike"
     finding = Finding.about(
         (cohort.samples[row] for row in rows),
         "already-seen",
         f"The model was trained on {counted(int(seen.sum()), 'image')} of this set.",
-        f"Left out, together with {counted(int((left_out & ~seen).sum()), 'other image')} "
-        + ("of the same patients." if cohort.patients_known else "that look alike."),
+        f"Left out, together with {others} {kin}." if len(rows) > seen.sum() else "Left out.",
     )
     kept = np.flatnonzero(~left_out)
     return replace(
@@ -145,6 +146,8 @@ def _in_several_classes(samples: Sequence[Sample]) -> list[Finding]:
     patients = dict.fromkeys(sample.patient for sample in shown)
     message = f"In more than one class: {counted(len(patients), 'patient')} ({listed(patients, 4)})."
     action = "Kept, each on one side of the split. If a patient can have only one label, check them."
+    if 2 * len(patients) > len(labels):
+        action += " If the numbering starts again in each class, give every patient an id of their own."
     return [Finding.about(shown, "several-labels", message, action)] if shown else []
 
 
@@ -172,7 +175,7 @@ def _about_classes(cohort: Cohort, samples: Sequence[Sample], groups: np.ndarray
         action = (
             f"Training needs at least 3 in every class. Add {unit}s, or leave such a class out."
             if any(len(members[name]) < 3 for name in few)
-            else "Each part of the split gets at least one, but figures for such a class will be uncertain."
+            else "Kept, but figures for such a class will be uncertain."
         )
         shown = (each[len(each) // 2] for name in few for each in members[name].values())
         findings.append(Finding.about(shown, "few-patients", message, action))

@@ -10,6 +10,7 @@ from medtl_gui.base.errors import MedTLError
 from medtl_gui.base.progress import Progress
 from medtl_gui.cohorts.cohort import Finding
 from medtl_gui.cohorts.entries import Entry
+from medtl_gui.cohorts.folders import entries_from_folders
 from medtl_gui.cohorts.names import loose, part_named, tidy, usual_spellings, without_extension, without_zeros
 from medtl_gui.cohorts.options import CohortOptions
 from medtl_gui.cohorts.patients import candidate_ids
@@ -28,14 +29,18 @@ def entries_from_sheet(
     options: CohortOptions,
     progress: Progress,
 ) -> tuple[list[Entry], list[Finding]]:
-    _require_columns(sheet, columns)
+    # With any other column, that might be the label under a name that is not recognised.
+    by_folder = not columns.label and (options.label_column or not sheet.other_headings(columns))
+    _require_columns(sheet, columns, needs_label=not by_folder)
+    filed = entries_from_folders(folder, files, options.label_level)[0] if by_folder else []
+    folder_labels = {entry.file: entry.label for entry in filed}
     key = columns.file or columns.patient
     targets: list[Targets | None] = []
     if columns.file:
         index = _FileIndex(folder, files, sheet.path.parent)
         for done, row in enumerate(sheet.rows):
             progress.step("Matching rows to files", done, len(sheet.rows))
-            targets.append(index.find(row[key], row[columns.label], row.get(columns.patient, "")))
+            targets.append(index.find(row[key], row.get(columns.label, ""), row.get(columns.patient, "")))
     # A column called "id" or "name" that names no file may hold patients.
     if not columns.file or (key.lower() in ("id", "name") and not columns.patient and not any(targets)):
         columns = replace(columns, file="", patient=key)
@@ -51,14 +56,16 @@ def entries_from_sheet(
     for line, row, found in zip(sheet.lines, sheet.rows, targets, strict=True):
         if not found:
             (ambiguous if found is None else missing).append((line, row[key]))
-        elif not row[columns.label]:
-            unlabelled += [file for file, _ in found]
         else:
             described = {name: spellings[row[name]] for name, spellings in others.items()}
             patient, part = row.get(columns.patient, ""), part_named(row.get(columns.part, ""))
             frame = int(text) if (text := row.get(columns.frame, "")).isdecimal() else None
-            entries += [Entry(f, row[columns.label], patient, part, described, frame, n) for f, n in found]
-    if unlabelled and not entries:
+            for file, depth in found:
+                if label := row.get(columns.label) or folder_labels.get(file):
+                    entries.append(Entry(file, label, patient, part, described, frame, depth))
+                else:
+                    unlabelled.append(file)
+    if unlabelled and not entries and columns.label:
         raise MedTLError(f'The column "{columns.label}" of {sheet.path} holds no labels.')
     if not entries:
         cause = "fits several files" if ambiguous else "matches none"
@@ -97,12 +104,15 @@ def _about_rows(rows: list[tuple[int, str]], kind: str, message: str) -> Finding
     return Finding(kind, f"{message}: {examples}.", action, tuple(sorted(name for _, name in rows)))
 
 
-def _require_columns(sheet: Sheet, columns: Columns) -> None:
-    lacking = "label" if not columns.label else "" if columns.file or columns.patient else "file"
+def _require_columns(sheet: Sheet, columns: Columns, needs_label: bool) -> None:
+    lacking = (
+        "label" if needs_label and not columns.label else "" if columns.file or columns.patient else "file"
+    )
     if lacking:
         raise MedTLError(
             f"No {lacking} column was recognised in {sheet.path}, whose columns are "
-            f'{listed(sheet.headings, 12)}. Name one "{lacking}", or choose it ({lacking}_column=NAME).'
+            f'{listed(sheet.headings, 12)}. Name one "{lacking}", or choose it ({lacking}_column=NAME'
+            f"{'; none takes the labels from the class folders' if lacking == 'label' else ''})."
         )
 
 

@@ -11,6 +11,7 @@ _EXTENSION = re.compile(
 )
 _LEADING_ZEROS = re.compile(r"(?<!\d)0+(?=\d)")
 _INVISIBLE = re.compile("[\u200b\u200e\u200f\u2060\ufeff]")
+_ESCAPED = re.compile("[\udc80-\udcff]+")
 _PART = re.compile(
     r"(?:(?:seg|images?|data)[ _-])?"
     r"(?:(train(?:ing)?)|(val(?:id(?:ation|ate)?)?|dev)|(test(?:ing)?|hold-?out))"
@@ -20,6 +21,8 @@ _PART = re.compile(
 
 
 def tidy(text: str) -> str:
+    # Outside a UTF-8 locale, Python escapes the accented bytes of a file's name.
+    text = _ESCAPED.sub(lambda run: _as_utf8(run[0]), text)
     return " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).split())
 
 
@@ -49,6 +52,10 @@ def usual_spellings(names: Iterable[str], preferred: Iterable[str] = ()) -> dict
     ranked = sorted(counts, key=lambda name: (counts[name], name))
     usual = {_spelling_key(name): tidy(name) for name in (*ranked, *sorted(preferred))}
     return {name: usual[_spelling_key(name)] for name in counts}
+
+
+def _as_utf8(escaped: str) -> str:
+    return escaped.encode(errors="surrogateescape").decode(errors="backslashreplace")
 
 
 def _spelling_key(name: str) -> str:

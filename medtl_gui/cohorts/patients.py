@@ -13,6 +13,9 @@ from medtl_gui.cohorts.options import CohortOptions
 
 _PATIENT_NAME = re.compile(r"sub-[a-z\d]+|(patient|subject|subj|sub|case|pat|pt|p)[ _-]?\d+(?![a-z\d])", re.I)
 _BATCH_NAME = re.compile(r"(images?|imgs?|batch|part|fold|disc|disk|set)[ _-]?\d*", re.I)
+_STUDY_COLUMN = re.compile(
+    r"id|name|(study|exam|accession|series|scan|volume|video|lesion)[\W_]*(id|uid|no|nr|number)?\W*", re.I
+)
 _NOBODY = {"", "-", "unknown", "none", "anon", "anonymous", "anonymized", "anonymised", "removed", "missing"}
 _WILDCARDS = {"{patient}": "([^/]+?)", "*": "[^/]*?", "#": r"\d+", "?": "[^/]"}
 _NEVER_DICOM = (".jpg", ".jpeg", ".png", ".bmp", ".nii", ".nii.gz")
@@ -85,6 +88,8 @@ def find_patients(
             if source == "dicom" and all(ids):
                 break
     if not found:  # a study is at least one person's
+        if not options.patient_column and (ids := _from_study_column(entries)):
+            return "column", ids
         studies = from_dicom(folder, files, "StudyInstanceUID", progress)
         return ("dicom", studies) if 1 < len(set(studies) - {""}) < len(files) else ("none", read("none"))
     if "pattern" in found and all(found["pattern"]) and "dicom" not in found:
@@ -128,6 +133,15 @@ def _from_names(files: Sequence[str], pattern: str) -> list[str]:
         return [from_pattern(file, pattern) for file in files]
     matches = (_PATIENT_NAME.match(file.rpartition("/")[2]) for file in files)
     return [match[0] if match else "" for match in matches]
+
+
+def _from_study_column(entries: Sequence[Entry]) -> list[str]:
+    """The coarsest such column whose values recur, and are too many to be the classes by another name."""
+    classes = len({entry.label for entry in entries})
+    names = filter(_STUDY_COLUMN.fullmatch, entries[0].columns if entries else ())
+    columns = ([entry.columns[name] for entry in entries] for name in names)
+    fitting = (ids for ids in columns if all(ids) and 3 * classes <= len(set(ids)) < len(ids))
+    return min(fitting, key=lambda ids: len(set(ids)), default=[])
 
 
 def _from_folders(entries: Sequence[Entry], level: int) -> list[str]:

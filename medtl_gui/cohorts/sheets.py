@@ -23,14 +23,18 @@ _HEADER_WITHIN = 50  # rows
 _END = "\0"  # an added last row, which an open quotation mark swallows
 _COLUMNS_READ = 1000  # Excel often claims all 16,384
 
+_PEOPLE = ("patient", "patienten", "subject", "subj", "participant", "person")
+_ID_ENDINGS = ("", "id", "no", "nr", "num", "number", "nummer", "code", "key", "identifier")
 # Without case, spaces or punctuation; the likeliest first.
 _NAMES = {
     "file": "file filename filepath path imagepath imagefile imagefilename imagename image imageid "
     "imageindex img imgpath imgname imgid fname relativepath files images picture",
     "label": "label labels class classname classlabel diagnosis dx finding findings findinglabels category "
     "target groundtruth pathology condition disease outcome tumortype tumourtype grade group",
-    "patient": "patient patientid patientno patientnumber patientcode patid ptid pid subject subjectid "
-    "subjectno participant participantid mrn case caseid caseno recording recordingid",
+    "patient": " ".join(who + ending for who in _PEOPLE for ending in _ID_ENDINGS)
+    + " patid patno patnr ptid ptno pid mrn medicalrecordnumber hospitalnumber nhsnumber pseudonym anonid "
+    + " ".join(what + ending for what in ("case", "recording") for ending in _ID_ENDINGS)
+    + " patientname patientsname subjectname",
     "part": "split part partition subset set dataset",
     "frame": "frame frameindex framenumber slice sliceindex slicenumber",
 }

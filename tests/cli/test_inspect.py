@@ -32,7 +32,7 @@ def test_the_report_takes_a_sheet_and_settings_and_accepts_one_class(tmp_path, c
     ("extra", "cause"),
     [
         ([], "holds no images"),
-        (["--set", "colour=red"], "known key"),
+        (["--set", "colour=red"], "no key called"),
         (["--set", "slices=most"], "middle 10"),
         (["--labels", "absent.csv"], "absent.csv"),
     ],

@@ -1,4 +1,8 @@
+import json
+import os
 import random
+import subprocess
+import sys
 
 import openpyxl
 import pytest
@@ -162,3 +166,37 @@ def test_a_bad_sheet_is_named_with_the_cause(folder, file, content, cause):
     with pytest.raises(MedTLError, match=cause) as raised:
         read(folder)
     assert file in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    "heading", ["Patient Name", "Patient-Nr.", "Person", "Subject code", "Hospital number"]
+)
+def test_patients_are_found_under_other_headings(folder, heading):
+    (folder / "labels.csv").write_text(sheet(header=f"file,label,{heading}"), "utf-8")
+    assert rows(read(folder)) == CLEAN
+
+
+def test_a_recurring_id_stands_in_for_patients_that_nothing_else_names(tmp_path):
+    write_images(tmp_path, [f"{n}.png" for n in range(24)])
+    lines = [f"{n}.png,{'ab'[n // 12]},S{n // 2},E{n // 4},{n},{n // 12}" for n in range(24)]
+    (tmp_path / "labels.csv").write_text("\n".join(["file,label,Series,Study ID,ID,Name", *lines]))
+    assert [sample.patient for sample in read(tmp_path).samples] == [f"E{n // 4}" for n in range(24)]
+    assert not read(tmp_path, patient_column="none").patients_known
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere, file names do not follow the locale")
+def test_accented_names_are_read_alike_in_an_ascii_locale(folder):
+    (folder / "labels.csv").write_text(sheet(), "utf-8")
+    ascii_only = {**os.environ, "LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    command = [sys.executable, "-m", "medtl_gui", "inspect", str(folder), "--json"]
+    printed = subprocess.run(command, env=ascii_only, capture_output=True, check=True).stdout
+    assert json.loads(printed)["classes"] == {"glioma": 3, "méningiome": 3}
+
+
+def test_a_sheet_without_labels_gives_patients_to_class_folders(folder):
+    (folder / "labels.csv").write_text(sheet(lambda f, _, p: (f, p), "file,patient"), "utf-8")
+    assert rows(read(folder)) == CLEAN
+    (folder / "labels.csv").write_text(sheet(lambda f, _, p: (f, p, "x"), "file,patient,Befund"), "utf-8")
+    with pytest.raises(MedTLError, match="No label column"):
+        read(folder)
+    assert rows(read(folder, label_column="none")) == CLEAN

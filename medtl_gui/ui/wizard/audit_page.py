@@ -131,8 +131,8 @@ class AuditPage(QWizardPage):
         left_out = len(self._source.samples) - len(audited.samples)
         self.summary.setText(
             f"{audited.summary} will be used"
-            + (f"; the audit leaves out {left_out:,}. " if left_out else ". ")
-            + (f"{counted(len(audited.findings), 'finding')}:" if audited.findings else "Nothing is wrong.")
+            + (f"; the audit leaves out {counted(left_out, 'image')}. " if left_out else ". ")
+            + (f"{counted(len(audited.findings), 'finding')}:" if audited.findings else "No findings.")
         )
         self.findings.clear()
         for finding in audited.findings:
