@@ -22,6 +22,8 @@ PARTS = ("train", "validation", "test", "cross-validation")  # stored by positio
 def read_results_json(folder: Path) -> dict[str, Any]:
     source = folder / RESULTS
     if not source.is_file():
+        if folder.is_file():
+            raise MedTLError(f"{folder} is a file. Choose the run's folder, which holds {RESULTS}.")
         if not folder.is_dir():
             raise MedTLError(f"{folder} is not a folder. It may have been moved or deleted.")
         if (folder / "recipe.toml").exists():

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache, partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -72,14 +72,18 @@ def _name_classes(axes: "Axes", names: Sequence[str], font: float) -> None:
     """As plain texts, which cost a fraction of what ticks do."""
     from matplotlib.transforms import ScaledTranslation
 
+    from medtl_gui.reports.fonts import text_width
+
     inches = axes.figure.dpi_scale_trans
     left = axes.get_yaxis_transform() + ScaledTranslation(-0.06, 0, inches)
     below = axes.get_xaxis_transform() + ScaledTranslation(0, -0.06, inches)
     angle, side = (0, "center") if len(names) * max(map(len, names)) <= 40 else (40, "right")
+    widest = max(names, key=partial(text_width, size=font))
     for at, name in enumerate(names):
-        axes.text(0, at, name, transform=left, size=font, ha="right", va="center")
+        both: dict[str, Any] = {"size": font, "in_layout": name == widest}  # measuring them all is slow
+        axes.text(0, at, name, transform=left, ha="right", va="center", **both)
         axes.text(
-            at, 0, name, transform=below, size=font, ha=side, va="top", rotation=angle, rotation_mode="anchor"
+            at, 0, name, transform=below, ha=side, va="top", rotation=angle, rotation_mode="anchor", **both
         )
 
 

@@ -1,6 +1,8 @@
 """A methods section, made from what the run recorded."""
 
+import re
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -40,7 +42,7 @@ def methods_text(results: Results) -> str:
     recipe: Keys = defaultdict(lambda: 0, results.recipe)
     origin = [] if results.kind == "training" else ["The model had been trained on other data, as follows."]
     paragraphs = [
-        [_data(results), *_split(results, recipe)],
+        [_data(results), *_slices(results), *_split(results, recipe)],
         [*origin, _preprocessing(recipe), *_network(results, recipe), *_classifier(results, recipe)],
         _statistics(results),
         [_software(results, recipe)],
@@ -69,10 +71,19 @@ def _data(results: Results) -> str:
     )
 
 
+def _slices(results: Results) -> Iterator[str]:
+    """From the audit, as an evaluation's recipe is the model's and not the data's."""
+    for finding in results.findings:
+        if choice := re.match(r"(?:The middle (\d+)|Slices (\S+)) of each", finding.action):
+            which = f"the middle {choice[1]} slices" if choice[1] else f"slices {choice[2]}"
+            yield f"Of each volume, {which} were used."
+
+
 def _split(results: Results, recipe: Keys) -> list[str]:
     if results.kind == "evaluation":
         return [
-            "All served as the test part. Any that the model had seen were left out, with their patients."
+            "All served as the test part. Images that the model had seen, matched by content, and all others "
+            "of their patients had been left out first."
         ]
     if results.split_by_image:
         unit = "by image, not by patient, keeping duplicates together"
@@ -97,18 +108,26 @@ def _split(results: Results, recipe: Keys) -> list[str]:
     ]
     if results.ready_made_split and recipe["ready_made_split"]:
         sentences.append("The data came with a ready-made split.")
+    if unused := len(results.images.labels) - len(run.samples):
+        sentences.append(f"To keep its parts apart, {counted(unused, 'image')} had to be left out.")
     if len(results.runs) > 1:
         sentences.append(
-            f"Training was run {len(results.runs)} times against the same test part; the sizes given are "
-            "those of the run that was best on validation, whose model was saved."
+            f"Training was run {len(results.runs)} times, with new seeds{_fresh(results)}, against the same "
+            "test part; the sizes given are those of the run that was best on validation, whose model was "
+            "saved."
         )
     return sentences
+
+
+def _fresh(results: Results) -> str:
+    parts = {np.sort(run.samples[run.parts == "validation"]).tobytes() for run in results.runs}
+    return " and validation parts" if len(parts) > 1 else ""
 
 
 def _preprocessing(recipe: Keys) -> str:
     enhancement = _ENHANCEMENTS.get(recipe["enhancement"])
     return (
-        "Grey images were normalised from their own intensities. "
+        "Grey images were scaled between their own 0.5th and 99.5th intensity percentiles. "
         f"Images were {f'enhanced by {enhancement}, and ' if enhancement else ''}"
         f"resized to {recipe['image_size']} × {recipe['image_size']} pixels."
     )
@@ -127,11 +146,15 @@ def _network(results: Results, recipe: Keys) -> list[str]:
     sentences = [f"{network} was fine-tuned{replaced}."]
     if compared:
         settings = listed(arm.name[-1] for arm in compared)
-        sentences.append(f"That setting was chosen from {settings} on validation.")
+        sentences.append(
+            f"That setting was chosen from {settings} by its mean {_criterion(recipe)} on validation, over "
+            f"{counted(len(compared[0].predictions), 'separate run')} of each."
+        )
 
     optimiser = {"sgd": f"SGD (momentum {recipe['momentum']:g})", "adamw": "AdamW"}.get(recipe["optimiser"])
     details = [
-        f"a {recipe['schedule']} learning rate of {recipe['learning_rate']:g}"
+        f"a {recipe['schedule']} learning rate {'peaking at' if recipe['schedule'] == 'one-cycle' else 'of'} "
+        f"{recipe['learning_rate']:g}"
         + (
             f" ({recipe['new_layer_factor']:g} times that in new layers)"
             if recipe["new_layer_factor"] != 1
@@ -148,7 +171,10 @@ def _network(results: Results, recipe: Keys) -> list[str]:
     ]
     length = counted(recipe["epochs"], "epoch")
     if recipe["patience"]:
-        length = f"at most {length}, stopping after {recipe['patience']} without improvement on validation"
+        length = (
+            f"at most {length}, stopping after {recipe['patience']} without improvement on validation "
+            "and keeping the best epoch’s weights"
+        )
     sentences.append(
         f"Training used {optimiser or recipe['optimiser']} with {listed(details, 100)}, for {length}."
     )
@@ -156,7 +182,14 @@ def _network(results: Results, recipe: Keys) -> list[str]:
     augmented = _AUGMENTATIONS.get(recipe["augmentation"], f"were augmented ({recipe['augmentation']})")
     if recipe["augmentation"] == "302-fold" and recipe["augmentation_share"] < 1:
         augmented += f", of which each epoch drew {100 * recipe['augmentation_share']:.3g}%"
-    return [*sentences, f"Training images {augmented}."]
+    sentences.append(f"Training images {augmented}.")
+    if any(arm.comparison == "augmentation" for arm in results.arms):
+        sentences.append("Training was repeated without augmentation, for comparison on validation.")
+    return sentences
+
+
+def _criterion(recipe: Keys) -> str:
+    return "balanced accuracy" if recipe["class_weighting"] else "accuracy"
 
 
 def _classifier(results: Results, recipe: Keys) -> list[str]:
@@ -176,18 +209,27 @@ def _classifier(results: Results, recipe: Keys) -> list[str]:
         )
     compared = [arm for arm in results.arms if arm.comparison == "classifier"]
     if chosen := next((arm.name for arm in compared if arm.chosen), None):
+        barred = " (the KNNs could not, as the search had used one there)" * (
+            recipe["selection"] == "genetic"
+        )
         sentences.append(
-            f"Of {len(compared)} classifiers compared on validation, the saved model uses {chosen}."
+            f"{len(compared)} classifiers were fitted, and the {_classifier_name(recipe)} was kept unless "
+            f"another did clearly better on validation{barred}. The saved model uses {chosen}."
         )
     elif recipe["classifier"] != "softmax":
-        name = str(recipe["classifier"]).replace("-", " ").replace("svm", "SVM").replace("knn", "KNN")
-        sentences.append(f"The features went to a {name.replace('gaussian', 'Gaussian')} classifier.")
+        sentences.append(f"The features went to a {_classifier_name(recipe)} classifier.")
     sentences.append("Probabilities were calibrated on validation.")
     if results.threshold is not None and results.positive_class is not None:
         sentences.append(f"An image was called {results.positive_class} {operating_point(results)}.")
+        sentences.append("The threshold maximised sensitivity plus specificity there.")
     if recipe["scale"] == "reduced":
         sentences.append("The recipe was run at reduced scale.")
     return sentences
+
+
+def _classifier_name(recipe: Keys) -> str:
+    name = str(recipe["classifier"]).replace("-", " ").replace("gaussian", "Gaussian")
+    return name.replace("svm", "SVM").replace("knn", "KNN")
 
 
 def _statistics(results: Results) -> list[str]:
@@ -206,6 +248,8 @@ def _statistics(results: Results) -> list[str]:
 def _software(results: Results, recipe: Keys) -> str:
     versions = listed((f"{name} {version}" for name, version in results.versions.items()), 100)
     precision = f", {recipe['precision']} precision" if recipe["precision"] in ("float32", "bfloat16") else ""
+    if results.kind == "evaluation":
+        precision = ""  # it is that of the training, and a test always runs in float32
     return (
         f"The recipe was {publishable(str(recipe['name']), results)} (seed {recipe['seed']}{precision}). "
         f"The {results.kind} ran on {results.device}. Software: {versions}."

@@ -32,6 +32,7 @@ def explanation(results: Results) -> str:
     sentences = [
         f"Tested on {basis(results)}.",
         f"It was right on {number(accuracy.value)} of the images{spread}.",
+        _per_patient(results),
         _against_chance(results),
         _by_class(results),
         _commonest_mistake(results),
@@ -55,6 +56,15 @@ def _with_interval(estimate: Estimate) -> str:
     if math.isnan(estimate.low):
         return f"{number(estimate.value)} (too few patients for an interval)"
     return f"{number(estimate.value)} (95% interval {limits(estimate)}%)"
+
+
+def _per_patient(results: Results) -> str:
+    """Only where every test patient has one label, and some have several images."""
+    part, test = results.test_by_patient, results.test.samples
+    if part is None or not results.images.patients_among(test) == len(part.samples) < len(test):
+        return ""
+    right = float((part.answers.predicted == part.answers.truth).mean())
+    return f"Taking each patient’s images together, it was right on {number(right)} of the patients."
 
 
 def _against_chance(results: Results) -> str:

@@ -1,6 +1,7 @@
 """The tables of a run's test part."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -132,4 +133,5 @@ def _size_names(results: Results) -> list[str]:
 
 
 def _natural_order(value: str) -> tuple[bool, float, str]:
-    return not value, float(value) if value.replace(".", "", 1).isdecimal() else math.inf, value.casefold()
+    leading = re.match(r"\d+(\.\d+)?", value)
+    return not value, float(leading[0]) if leading else math.inf, value.casefold()

@@ -26,6 +26,8 @@ def curve_charts(results: Results) -> list[Chart]:
         caption = "The test part played no role here."
         if name == _SEARCH:
             caption = f"The cost is the error of 1-nearest-neighbour on the chosen columns. {caption}"
+        elif name == "Accuracy" and results.recipe.get("class_weighting"):
+            caption = f"Validation accuracy is balanced over the classes. {caption}"
         if len({curve.run for curve in curves}) > 1:
             caption += f" Bold: the saved model (run {results.chosen_run}). Faint: the other runs."
         title = name if name == _SEARCH else f"{name} during training"

@@ -188,3 +188,22 @@ def test_the_list_holds_each_readable_run_once(tmp_path):
     forget_run(tmp_path / "b")
     assert [run.folder.name for run in known_runs()] == ["a"]
     assert load_results(tmp_path / "b").classes
+
+
+def described(columns, **changes):
+    """Twelve patients, whose number `columns` takes."""
+    return [replace(s, columns=columns(int(s.patient[2:])), **changes) for s in made_up_samples(patients=12)]
+
+
+def test_no_id_becomes_a_group_when_patients_are_unknown():
+    def columns(n):
+        ids = {"Fall": f"K{n}", "Hospital number": f"H{n}", "Wer": f"Smith{n % 3}"}
+        return {**ids, "sex": "FM"[n % 2], "scanner": f"MR{n % 7}"}
+
+    assert set(categorical_columns(described(columns, patient=""))) == {"sex", "scanner"}
+
+
+def test_ages_are_reported_by_decade():
+    ages = ["7", "8.5", "041Y", "49", "45", "", "90", "103", "41", "42", "43", "44"]
+    columns = categorical_columns(described(lambda n: {"Age (years)": ages[n]}))
+    assert columns["Age (years)"][::5][:8] == ["0–9"] * 2 + ["40–49"] * 3 + [""] + ["90 and over"] * 2

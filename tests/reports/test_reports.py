@@ -32,6 +32,7 @@ from medtl_gui.reports.side_by_side import Comparison
 from medtl_gui.reports.summary import summary_text
 from medtl_gui.reports.typesetting import paginate, table_blocks, text_blocks, total_height
 from medtl_gui.reports.wording import number
+from tests.cohorts.made_up import read, write_nifti
 from tests.outcomes import FOLDER, made_up_outcome, made_up_samples, saved
 
 
@@ -266,3 +267,34 @@ def test_threads_do_not_disturb_each_others_drawings(tmp_path):
         exports = pool.submit(lambda: [export_chart(chart, [], tmp_path / "x.svg") for _ in range(2)])
         assert all(np.array_equal(picture(chart, 400, 300, 2, Progress()).pixels, alone) for _ in range(3))
         exports.result()
+
+
+def test_the_methods_name_every_choice_that_shaped_the_result(tmp_path):
+    write_nifti(tmp_path / "data/ill/1.nii", 9)
+    outcome = made_up_outcome(
+        made_up_samples(("a", "b")),
+        papers=True,
+        runs=2,
+        patience=2,
+        selection="genetic",
+        classifier="cubic-svm",
+    )
+    results = saved(tmp_path / "run", outcome)
+    for slices, words in (("middle 4", "the middle 4 slices were used"), ("2-5", "slices 2-5 were used")):
+        assert words in methods_text(
+            replace(results, findings=read(tmp_path / "data", slices=slices).findings)
+        )
+    text = methods_text(results)
+    for words in ("best epoch’s weights", "peaking at 0.001", "2 separate runs", "cubic SVM was kept unless"):
+        assert words in text
+    assert "sensitivity plus specificity" in text and "had to be left out" not in text
+
+
+def test_the_summary_gives_the_share_of_patients_judged_rightly(tmp_path):
+    outcome = made_up_outcome(skill=0.6)
+    run, samples = outcome.runs[0], outcome.cohort.samples
+    tested = np.flatnonzero(run.parts == "test").reshape(-1, 5)
+    right = [
+        outcome.classes[run.probabilities[rows].sum(0).argmax()] == samples[rows[0]].label for rows in tested
+    ]
+    assert f"right on {np.mean(right):.1%} of the patients" in summary_text(saved(tmp_path, outcome))
