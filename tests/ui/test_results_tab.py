@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 from PySide6.QtCore import Qt
@@ -103,13 +104,15 @@ def test_a_cell_opens_its_images_by_mouse_or_keyboard(qtbot, tab, tmp_path):
     qtbot.mouseClick(view, Qt.MouseButton.LeftButton, pos=view.cell_rect(2, 0).center().toPoint())
     qtbot.waitUntil(lambda: shown() == expected(2, 0))
     assert "no longer in" in dialog.remark.text()
+    assert f"pituitary, predicted as glioma: {len(expected(2, 0))}" in view.toolTip()
     qtbot.keyClick(view, Qt.Key.Key_Right)
     qtbot.keyClick(view, Qt.Key.Key_Return)
     qtbot.waitUntil(lambda: shown() == expected(2, 1))
     dialog.gallery.setCurrentIndex(dialog.gallery.model().index(0))
-    with qtbot.waitSignal(tab.image_requested) as asked:
+    tab.page.shown = replace(tab.page.shown, model=tmp_path / "model.medtl")
+    with qtbot.waitSignal(tab.image_requested) as asked, qtbot.waitSignal(tab.model_requested) as model:
         dialog.gallery.activated.emit(dialog.gallery.currentIndex())
-    assert tuple(asked.args) in expected(2, 1)
+    assert tuple(asked.args) in expected(2, 1) and model.args == [tmp_path / "model.medtl"]
 
 
 def test_what_is_on_show_is_what_is_saved(qtbot, tab, tmp_path):

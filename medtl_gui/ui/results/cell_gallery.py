@@ -46,12 +46,14 @@ def _cell(results: "Results", true: int, predicted: int) -> tuple[str, str, list
     part, images = results.shown_test, results.images
     (rows,) = ((part.answers.truth == true) & (part.answers.predicted[0] == predicted)).nonzero()
     sureness = part.answers.probabilities[0, rows, predicted]
+    sliced = images.frames.any()  # frames are then numbered as in Read
     items = [
         GalleryItem(
             images.path(sample),
             int(images.frames[sample]),
             " · ".join(filter(None, [f"{sure:.0%}", images.patients[sample]]))
-            + f"\n{images.path(sample).name}",
+            + f"\n{images.path(sample).name}"
+            + (f" · {images.frames[sample] + 1}" if sliced else ""),
         )
         for sure, sample in sorted(
             zip(sureness.tolist(), part.samples[rows].tolist(), strict=True), reverse=True

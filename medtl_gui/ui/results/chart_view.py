@@ -1,5 +1,7 @@
 """Charts on screen. They are drawn off the GUI thread, and only once they come into view."""
 
+from html import escape
+
 from PySide6.QtCore import QEvent, QObject, QRectF, Qt, QTimer, Signal
 from PySide6.QtGui import QColor, QImage, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QSizePolicy, QWidget
@@ -124,7 +126,7 @@ class MatrixView(ChartView):
 
     def __init__(self, matrix: Matrix, draughtsman: Draughtsman) -> None:
         super().__init__(matrix, draughtsman)
-        self._size = len(matrix.as_table.rows)
+        self._rows, self._size = matrix.as_table.rows, len(matrix.as_table.rows)
         self._cell: tuple[int, int] | None = None
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setMouseTracking(True)
@@ -149,8 +151,14 @@ class MatrixView(ChartView):
         offset = event.position() - corner.topLeft()
         cell = int(offset.y() // corner.height()), int(offset.x() // corner.width())
         self._cell = cell if all(0 <= index < self._size for index in cell) else None
+        self.setToolTip(self._about(*self._cell) if self._cell else "")
         self.setCursor(Qt.CursorShape.PointingHandCursor if self._cell else Qt.CursorShape.ArrowCursor)
         self.update()
+
+    def _about(self, row: int, column: int) -> str:
+        """With many classes, the names of the columns may be scrolled out of sight."""
+        true, predicted, count = self._rows[row][0], self._rows[column][0], self._rows[row][column + 1]
+        return f"<p style='white-space: pre'>{escape(f'{true}, predicted as {predicted}: {count}')}</p>"
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         self.mouseMoveEvent(event)

@@ -1,6 +1,7 @@
 """The selected run, or comparison: its summary on top, and a tab for each section."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QResizeEvent
@@ -33,7 +34,7 @@ class RunPage(QWidget):
         self.tabs.currentChanged.connect(self._show_section)
         self.saver = Saver()
         self.cell_gallery = CellGallery(self)
-        self.cell_gallery.gallery.activated_image.connect(self.image_requested)
+        self.cell_gallery.gallery.activated_image.connect(self._open_image)
         self._draughtsman = Draughtsman(self)
         self._builder = Worker(self)
         self._builder.succeeded.connect(self._section_built)
@@ -59,10 +60,10 @@ class RunPage(QWidget):
         columns = QHBoxLayout(texts)
         columns.setContentsMargins(0, 0, 0, 0)
         columns.setSpacing(24)
-        for text, share in ((self.explanation, 2), (self.cautions, 3)):
+        for text in (self.explanation, self.cautions):
             text.setAlignment(Qt.AlignmentFlag.AlignTop)
             text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-            columns.addWidget(text, share)
+            columns.addWidget(text)
         self._summary.setWidget(texts)
         self._texts = columns
         layout = QVBoxLayout(self)
@@ -107,6 +108,8 @@ class RunPage(QWidget):
         self._fit_summary()
 
     def _fit_summary(self) -> None:
+        for column, text in enumerate((self.explanation, self.cautions)):  # so that both end about level
+            self._texts.setStretch(column, len(text.text()) + 100)
         self._texts.invalidate()
         needed = self._texts.heightForWidth(self.width() - 20)
         self._summary.setFixedHeight(min(needed + 2, round(_SUMMARY_SHARE * self.height())))
@@ -167,6 +170,12 @@ class RunPage(QWidget):
     def _save_report(self) -> None:
         assert self._showing.results is not None
         self.saver.report(self._showing.results)
+
+    def _open_image(self, path: Path, frame: int) -> None:
+        """With this run's model, or Read would explain the image with whichever it last used."""
+        if self._showing.model:
+            self.model_requested.emit(self._showing.model)
+        self.image_requested.emit(path, frame)
 
     def _open_cell(self, true: int, predicted: int) -> None:
         assert self._showing.results is not None
