@@ -107,25 +107,39 @@ def test_run_length_colour(dtype, tmp_path):
     np.testing.assert_array_equal(first_frame(dataset, tmp_path).pixels, colour)
 
 
-def test_each_frame_of_an_enhanced_file_has_its_own_scale_and_place(tmp_path):
+def enhanced(depths, folder):
     groups = [
         item(
             PixelValueTransformationSequence=[item(RescaleSlope=at + 1, RescaleIntercept=0)],
             PlanePositionSequence=[item(ImagePositionPatient=[0, 0, depth])],
         )
-        for at, depth in enumerate([0, 2, 4, 8])
+        for at, depth in enumerate(depths)
     ]
     shared = item(
         PlaneOrientationSequence=[item(ImageOrientationPatient=[1, 0, 0, 0, 1, 0])],
         PixelMeasuresSequence=[item(PixelSpacing=[0.5, 0.25])],
     )
     dataset = dicom(
-        np.ones((4, 6, 6), np.uint16),
+        np.ones((len(depths), 6, 6), np.uint16),
         PerFrameFunctionalGroupsSequence=groups,
         SharedFunctionalGroupsSequence=[shared],
     )
-    scan = open_scan(save(dataset, tmp_path / "a.dcm"))
-    assert [scan.frame(at).pixels[0, 0] for at in range(4)] == [1, 2, 3, 4]
+    return open_scan(save(dataset, folder / "a.dcm"))
+
+
+@pytest.mark.parametrize(
+    ("depths", "missing"), [([0, 2, 4] * 2, 0), ([0, 2, 4, 8] * 2, 1), ([0, 2, 4, 0, 4], 1)]
+)
+def test_several_passes_in_one_file_still_show_a_gap(tmp_path, depths, missing):
+    warnings = enhanced(depths, tmp_path).warnings
+    assert "several passes" in warnings[0]
+    assert sum("missing" in warning for warning in warnings) == missing
+
+
+@pytest.mark.parametrize(("depths", "values"), [([0, 2, 4, 8], [1, 2, 3, 4]), ([0, 4, 2, 8], [1, 3, 2, 4])])
+def test_each_frame_of_an_enhanced_file_has_its_own_scale_and_place(tmp_path, depths, values):
+    scan = enhanced(depths, tmp_path)
+    assert [scan.frame(at).pixels[0, 0] for at in range(4)] == values
     assert (scan.plane, scan.frame(3).spacing) == ("axial", Spacing(0.5, 0.25))
     assert [(gap.after, gap.missing) for gap in scan.gaps] == [(2, 1)]
 
