@@ -16,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    path, options = find_model(arguments.model), CohortOptions.checked(changes_of(arguments))
+    path = find_model(arguments.model)
 
     from medtl_gui.experiments.outside_test import evaluate
     from medtl_gui.experiments.results import load_results
@@ -26,6 +26,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     RunFolder(arguments.out).check_free()
     model = load_model(path)
+    options = CohortOptions.checked({"slices": model.card.recipe["slices"]} | changes_of(arguments))
     with terminal_progress() as progress:
-        evaluate(model, audited_aloud(arguments.data, options, progress), arguments.out, progress)
+        evaluate(model, audited_aloud(arguments.data, options, progress), options, arguments.out, progress)
     print(f"\n{summary_text(load_results(arguments.out))}\n\nThe results are in {arguments.out}.")

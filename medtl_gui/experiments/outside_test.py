@@ -11,6 +11,7 @@ from medtl_gui.base.memory import reusing_freed_memory
 from medtl_gui.base.progress import Progress
 from medtl_gui.cohorts.audit import without_seen
 from medtl_gui.cohorts.cohort import AuditedCohort
+from medtl_gui.cohorts.options import CohortOptions
 from medtl_gui.cohorts.threads import cancelling
 from medtl_gui.cohorts.wording import counted, listed
 from medtl_gui.experiments.outcome import Outcome, Predictions
@@ -27,12 +28,16 @@ from medtl_gui.models.model import BATCH, Model
 _HELD = 512  # pictures in memory at once
 
 
-def evaluate(model: Model, cohort: AuditedCohort, folder: Path, progress: Progress) -> None:
+def evaluate(
+    model: Model, cohort: AuditedCohort, options: CohortOptions, folder: Path, progress: Progress
+) -> None:
     RunFolder(folder).check_free()
     started, classes = time.monotonic(), list(model.classes)
     cohort = without_seen(_in_model_classes(cohort, model), model.seen)
     answers = _answers(model, cohort, progress)
     notes = []
+    if cohort.volumes and options.slices != (trained_on := model.card.recipe["slices"]):
+        notes.append(f"The model was trained on slices “{trained_on}” and tested on “{options.slices}”.")
     if declined := sum(answer.unfamiliar for answer in answers):
         notes.append(
             f"The model would decline {declined:,} of these {counted(len(answers), 'image')} as outside its "
@@ -48,7 +53,7 @@ def evaluate(model: Model, cohort: AuditedCohort, folder: Path, progress: Progre
     positive = model.decision.positive
     outcome = Outcome(
         kind="evaluation",
-        recipe=Recipe.model_validate(model.card.recipe),
+        recipe=Recipe.checked(model.card.recipe | {"slices": options.slices}),
         cohort=cohort,
         classes=classes,
         groups=cohort.groups,

@@ -28,7 +28,9 @@ from medtl_gui.models.model import load_model
 _LEAST_STEPS = 150  # a small cohort gets more epochs, until it has about this many steps
 _MOST_EPOCHS = 40
 _NEGATIVE = re.compile(
-    r"normal|healthy|control|benign|neg|absent|false|(no|not|0|hc|cn)\b|no[_]|non|-$", re.I
+    r"(.*\b)?(normal|healthy|control|benign|neg|absent|false|clear|non|without|well\b)"
+    r"|(no|not|0|hc|cn|nc|td)\b|no.?(tumou?r|lesion|finding|cancer|disease)|.*-\s*(ve)?$",
+    re.I,
 )
 
 
@@ -132,7 +134,8 @@ def _resolved(recipe: Recipe, cohort: AuditedCohort, compute: Compute, training_
 
 def likely_positive(classes: list[str]) -> str:
     """Of two classes, the one whose name does not say that it is the healthy one."""
-    return classes[0] if _NEGATIVE.match(classes[1]) and not _NEGATIVE.match(classes[0]) else classes[1]
+    first, second = (_NEGATIVE.match(name.replace("_", " ")) for name in classes)
+    return classes[0] if second and not first else classes[1]
 
 
 def _positive_class(asked: str, classes: list[str]) -> str:

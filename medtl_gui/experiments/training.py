@@ -80,8 +80,8 @@ class _Training:
         if len(self._plan.jobs) == 1:
             return ""
         unit = "fold" if self._plan.recipe.protocol == "k-fold" else "run"
-        lead = {"setting": f"Setting {job.setting},", "final": "Test", "unaugmented": "No augmentation,"}
-        return f"{lead[job.purpose]} {unit} {job.run} of {len(self._plan.final_jobs)}"
+        lead = {"setting": f"Setting {job.setting}, {unit}", "unaugmented": f"No augmentation, {unit}"}
+        return f"{lead.get(job.purpose, unit.title())} {job.run} of {len(self._plan.final_jobs)}"
 
     def _score(self, validation: Predictions) -> float:
         """Accuracy, balanced over the classes where training was."""

@@ -6,6 +6,7 @@ from typing import Literal
 import torch
 
 from medtl_gui.base.errors import MedTLError
+from medtl_gui.cohorts.wording import counted
 from medtl_gui.learning.network import Network
 
 Precision = Literal["float32", "bfloat16"]
@@ -32,7 +33,7 @@ def available_devices() -> dict[str, str]:
     devices = {f"cuda:{n}": f"{torch.cuda.get_device_name(n)} GPU" for n in range(torch.cuda.device_count())}
     if torch.backends.mps.is_available():
         devices["mps"] = "Apple GPU"
-    return devices | {"cpu": f"CPU, {torch.get_num_threads()} threads"}
+    return devices | {"cpu": f"CPU, {counted(torch.get_num_threads(), 'thread')}"}
 
 
 def choose_compute(device: str = "auto", precision: Precision | Literal["auto"] = "auto") -> Compute:

@@ -71,6 +71,10 @@ def test_a_small_cohort_gets_more_epochs_unless_they_are_given(drawn, small):
         (["bleeding", "normal"], 0),
         (["no", "yes"], 1),
         (["0", "1"], 1),
+        (["glioma", "notumor"], 0),
+        (["abnormal", "normal"], 0),
+        (["ER+", "ER-"], 0),
+        (["cancer", "no_cancer"], 0),
         (["benign", "nodule"], 1),
     ],
 )

@@ -59,7 +59,7 @@ def test_fine_tuning_learns_and_keeps_patients_apart(drawn, small, two_classes, 
 def test_a_resumed_run_ends_as_an_unbroken_one(drawn, small, tmp_path, optimiser):
     changes = small | {"epochs": 3, "runs": 2, "patience": 2, "optimiser": optimiser}
     run_training(drawn, tmp_path / "whole", "standard", changes)
-    for stage in ("run 1 of 2: Epoch 3", "run 2 of 2: Epoch 2", "Working out"):
+    for stage in ("Run 1 of 2: Epoch 3", "Run 2 of 2: Epoch 2", "Working out"):
         with pytest.raises(Cancelled):
             run_training(drawn, tmp_path / "broken", "standard", changes, cancelling_at(stage))
     events = []

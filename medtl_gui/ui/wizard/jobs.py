@@ -15,6 +15,7 @@ from medtl_gui.models.library import install_model, model_name
 from medtl_gui.ui.widgets import to_image
 
 if TYPE_CHECKING:
+    from medtl_gui.cohorts.options import CohortOptions
     from medtl_gui.experiments.planning import Plan
     from medtl_gui.experiments.recipe import Recipe
     from medtl_gui.experiments.timing import Timing
@@ -114,13 +115,13 @@ def practise(progress: Progress) -> Trained:
     return Trained(trained.folder, trained.model, next(s.path for s in unseen if "lesion" in s.label))
 
 
-def evaluate_model(model: Path, cohort: AuditedCohort, progress: Progress) -> Path:
+def evaluate_model(model: Path, cohort: AuditedCohort, options: "CohortOptions", progress: Progress) -> Path:
     progress.step("Loading the model")
     from medtl_gui.experiments.outside_test import evaluate
     from medtl_gui.models.model import load_model
 
     folder = _new_run(model_name(model), "on", cohort.folder.resolve().name)
-    evaluate(load_model(model), cohort, folder, progress)
+    evaluate(load_model(model), cohort, options, folder, progress)
     return folder
 
 

@@ -16,11 +16,11 @@ from medtl_gui.ui.worker import Worker
 
 
 class _TestPage(QWizardPage):
-    def __init__(self, model: Path, audit: AuditPage) -> None:
+    def __init__(self, model: Path, data: DataPage, audit: AuditPage) -> None:
         super().__init__()
         self.setTitle("Test")
         self.setSubTitle("Images that the model was trained on are left out, together with their patients.")
-        self._model, self._audit = model, audit
+        self._model, self._data, self._audit = model, data, audit
         self._bar, self.problem = StepBar(), label(role="warning")
         layout = QVBoxLayout(self)
         layout.addWidget(self._bar)
@@ -35,7 +35,7 @@ class _TestPage(QWizardPage):
         assert self._audit.audited is not None
         self.problem.clear()
         self._bar.show()
-        self.worker.start(partial(evaluate_model, self._model, self._audit.audited))
+        self.worker.start(partial(evaluate_model, self._model, self._audit.audited, self._data.options))
 
     def cleanupPage(self) -> None:
         self.worker.cancel()
@@ -50,7 +50,7 @@ class OutsideWizard(Wizard):
     def __init__(self, model: Path, parent: QWidget) -> None:
         data = DataPage(for_training=False)
         audit = AuditPage(data)
-        test = _TestPage(model, audit)
+        test = _TestPage(model, data, audit)
         super().__init__([data, audit, test], "Show results", parent)
         self.data, self.audit, self.test = data, audit, test
         self.setWindowTitle(f"Test {model_name(model)} on other data")
