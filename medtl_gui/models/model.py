@@ -137,7 +137,7 @@ def load_model(path: Path) -> Model:
         if description.pop("checksum") != digest(tensors, description):
             raise MedTLError(f"{path} is damaged: its contents have changed since it was saved.")
         return _assemble(description, tensors, model_name(path))
-    except (SafetensorError, LookupError, TypeError, ValueError, RuntimeError) as error:
+    except (SafetensorError, LookupError, TypeError, ValueError) as error:
         raise MedTLError(f"{path} is damaged, incomplete or not a MedTL model.") from error
 
 
@@ -150,7 +150,10 @@ def _assemble(description: Mapping[str, Any], tensors: Mapping[str, Tensor], nam
 
     card = Card.model_validate(description["card"])
     network = network_outline(card.backbone, len(card.classes))
-    network.load_state_dict(section("network/"), assign=True)
+    try:
+        network.load_state_dict(section("network/"), assign=True)
+    except RuntimeError as error:
+        raise ValueError("the weights do not fit the backbone") from error
     classifier = columns = None
     if description["classifier"]:
         classifier = load_classifier(description["classifier"], arrays("classifier/"))
