@@ -50,8 +50,13 @@ def plain(data, recipe, parts, seed):
     vary = [
         vary_tone,
         transforms.RandomHorizontalFlip(),
-        transforms.RandomAffine(
-            20, (0.06, 0.06), (0.9, 1.25), interpolation=transforms.InterpolationMode.BILINEAR
+        transforms.RandomApply(
+            [
+                transforms.RandomAffine(
+                    20, (0.06, 0.06), (0.9, 1.25), interpolation=transforms.InterpolationMode.BILINEAR
+                )
+            ],
+            0.75,
         ),
     ]
     finish = [transforms.ToTensor(), transforms.Normalize((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))]

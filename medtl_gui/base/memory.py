@@ -25,7 +25,7 @@ def reusing_freed_memory() -> Iterator[None]:
         yield
         return
     _GLIBC.mallopt(_MMAP_MAX, 0)
-    _GLIBC.mallopt(_TRIM_THRESHOLD, 2**31 - 1)
+    _GLIBC.mallopt(_TRIM_THRESHOLD, -1)  # never
     try:
         yield
     finally:

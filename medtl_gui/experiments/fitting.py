@@ -1,6 +1,7 @@
 """One job: fine-tune a network, fit what decides on top of it, and score it."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from medtl_gui.base.memory import reusing_freed_memory
 from medtl_gui.evaluation.calibration import choose_threshold, fit_temperature
 from medtl_gui.experiments.classifying import fit_on_features
 from medtl_gui.experiments.outcome import Arm, Curve, Predictions
+from medtl_gui.experiments.pictures import load_pictures
 from medtl_gui.experiments.planning import Job, Plan
 from medtl_gui.experiments.timing import Countdown, Timing
 from medtl_gui.learning.backbones import transferred_network
@@ -21,6 +23,7 @@ from medtl_gui.models.decision import Decision
 from medtl_gui.models.familiarity import Familiarity, in_colour
 from medtl_gui.models.model import Card, Model
 
+_WORTH_FREEING = 2 << 30
 _PRIVATE_KEYS = {"labels", "weights", "patient_pattern"}  # paths and patterns can name people
 
 
@@ -36,12 +39,19 @@ class JobResult:
 
 
 class Fitter:
-    def __init__(self, plan: Plan, pictures: np.ndarray, timing: Timing, progress: Countdown) -> None:
-        self._plan, self._pictures, self._timing, self._progress = plan, pictures, timing, progress
+    def __init__(self, plan: Plan, timing: Timing, progress: Countdown) -> None:
+        self._plan, self._timing, self._progress = plan, timing, progress
         self._labels = plan.labels()
+
+    @cached_property
+    def _pictures(self) -> np.ndarray:
+        recipe = self._plan.recipe
+        self._progress.begin(self._timing.of_loading(self._plan))
+        return load_pictures(self._plan.cohort.samples, recipe.image_size, recipe.enhancement, self._progress)
 
     def run(self, job: Job, setting: str, checkpoint: Path, prefix: str) -> tuple[JobResult, Model | None]:
         plan, split, progress = self._plan, job.split, self._progress
+        colours = in_colour(self._pictures)[split.train]
         progress.begin(self._timing.of_tuning(plan, job), prefix)
         network, curves = self._tuned(job, setting, checkpoint)
 
@@ -67,6 +77,8 @@ class Fitter:
 
         progress.begin(self._timing.of_classifiers(plan, job), prefix)
         if fuse:
+            if self._pictures.nbytes > _WORTH_FREEING:  # the classifiers need the room; a later job reloads
+                del self._pictures
             fitted = fit_on_features(plan, job, readout.fused, labels, everything, progress)
             decision = fitted.decision
             result = replace(
@@ -83,9 +95,7 @@ class Fitter:
             decision = replace(decision, positive=positive, threshold=threshold)
             result = replace(result, threshold=threshold)
         predictions = replace(everything, probabilities=probabilities, predicted=decision.call(probabilities))
-        familiarity = Familiarity.fit(
-            readout.texture[train], readout.texture[validation], in_colour(self._pictures)[split.train]
-        )
+        familiarity = Familiarity.fit(readout.texture[train], readout.texture[validation], colours)
         seen = np.concatenate([plan.cohort.fingerprints[rows[names != "test"]], plan.inherited])
         model = Model(self._card(setting, decision), network.cpu(), decision, familiarity, seen)
         return replace(result, predictions=predictions), model

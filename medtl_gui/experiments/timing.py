@@ -17,9 +17,9 @@ from medtl_gui.learning.optimiser import Stepper, TuningSettings
 from medtl_gui.learning.variants import epoch_length, random_variants
 
 _SAMPLE = 32  # pictures
-_CHECKPOINT_RATE = 400e6  # bytes a second
+_CHECKPOINT_RATE = 800e6  # bytes a second
 # Seconds per million pairs of training images, as measured on two cores.
-_SELECTION_COST, _COMPARISON_COST = 1.5, 4.0
+_SELECTION_COST, _COMPARISON_COST = 1.5, 1.0
 
 
 @dataclass(frozen=True)

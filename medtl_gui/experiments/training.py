@@ -12,7 +12,6 @@ from medtl_gui.base.progress import Progress
 from medtl_gui.evaluation.calibration import balancing_weights
 from medtl_gui.experiments.fitting import Fitter, JobResult
 from medtl_gui.experiments.outcome import Arm, Outcome, Predictions
-from medtl_gui.experiments.pictures import load_pictures
 from medtl_gui.experiments.planning import Job, Plan
 from medtl_gui.experiments.result_format import MODEL
 from medtl_gui.experiments.result_list import remember_run
@@ -41,11 +40,7 @@ class _Training:
 
     def run(self) -> None:
         plan, progress, started = self._plan, self._progress, time.monotonic()
-        progress.begin(self._timing.of_loading(plan))
-        pictures = load_pictures(
-            plan.cohort.samples, plan.recipe.image_size, plan.recipe.enhancement, progress
-        )
-        fitter = Fitter(plan, pictures, self._timing, progress)
+        fitter = Fitter(plan, self._timing, progress)
         for job in plan.jobs:
             if kept := self._folder.kept_result(job):
                 progress.begin(self._timing.of_job(plan, job))
@@ -53,7 +48,7 @@ class _Training:
                 self._done.append((job, kept))
             else:
                 self._do(job, fitter)
-        del fitter, pictures
+        del fitter
         progress.begin(0)
         with atomic_path(self._folder.path / MODEL) as scratch:
             shutil.copyfile(self._folder.candidate(self._best()[0]), scratch)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from medtl_gui.base.errors import MedTLError
 from medtl_gui.base.memory import reusing_freed_memory
 from medtl_gui.base.progress import Point, Progress
 from medtl_gui.evaluation.calibration import balancing_weights, log_softmax
-from medtl_gui.learning.checkpoint import Standing, load_checkpoint, save_checkpoint
+from medtl_gui.learning.checkpoint import CheckpointWriter, Standing, load_checkpoint
 from medtl_gui.learning.compute import Compute
 from medtl_gui.learning.inference import read_out
 from medtl_gui.learning.network import Network
@@ -57,8 +58,8 @@ def fine_tune(
         for epoch, measures in enumerate(standing.history, 1):
             _draw(measures, epoch, progress)
     history = standing.history
-    with reusing_freed_memory():
-        while len(history) < settings.epochs and not (0 < settings.patience <= _epochs_since_best(history)):
+    with reusing_freed_memory(), closing(CheckpointWriter()) as writer:
+        while not _is_over(history, settings):
             if settings.patience and history and not standing.best:
                 standing.best = {key: tensor.clone() for key, tensor in network.state_dict().items()}
             network.train()
@@ -71,7 +72,9 @@ def fine_tune(
             if _epochs_since_best(history) == 0:
                 standing.best = {}
             if checkpoint:
-                save_checkpoint(checkpoint, network, stepper.optimiser, standing)
+                if _is_over(history, settings):
+                    stepper.optimiser.state.clear()  # no step follows, and it is most of the file
+                writer.save(checkpoint, network, stepper.optimiser, standing)
     if standing.best:
         network.load_state_dict(standing.best)
     return history
@@ -131,6 +134,10 @@ def _validate(
 def _class_weights(labels: np.ndarray, network: Network, settings: TuningSettings) -> np.ndarray:
     classes = network.head.out_features
     return balancing_weights(labels, classes) if settings.class_weighting else np.ones(classes)
+
+
+def _is_over(history: list[dict[str, float]], settings: TuningSettings) -> bool:
+    return len(history) >= settings.epochs or 0 < settings.patience <= _epochs_since_best(history)
 
 
 def _epochs_since_best(history: list[dict[str, float]]) -> int:

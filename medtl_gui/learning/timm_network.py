@@ -6,6 +6,7 @@ from typing import Any
 import timm
 from torch import Tensor, nn
 
+from medtl_gui.learning.depthwise import quicken_depthwise
 from medtl_gui.learning.network import Network
 
 # Where a block starts, in every family. Keys between two starts belong to the earlier block.
@@ -22,6 +23,7 @@ class TimmNetwork(Network):
         self._transformer = name.startswith("vit")
         any_size = {"dynamic_img_size": True, "dynamic_img_pad": True} if self._transformer else {}
         self.body = timm.create_model(name, num_classes=0, **any_size)  # type: ignore[arg-type]
+        quicken_depthwise(self.body)
         self.head = nn.Linear(self.body.head_hidden_size, classes)
         nn.init.normal_(self.head.weight, std=0.01)
         nn.init.zeros_(self.head.bias)

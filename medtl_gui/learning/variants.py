@@ -9,6 +9,7 @@ VARIANT = np.dtype(
 PAPER_KINDS = ("noise", "scale", "shift", "rotation", "gamma")
 PAPER_FOLD = (1 + 30 * len(PAPER_KINDS)) * 2
 _PAPER_SHIFT = 40  # pixels
+_SHARP_SHARE = 0.25
 
 
 def unchanged(count: int) -> np.ndarray:
@@ -45,6 +46,10 @@ def random_variants(kind: str, count: int, colour: bool, random: np.random.Gener
         variants["right"], variants["down"] = random.uniform(-0.06, 0.06, (2, count))
         variants["gamma"] = np.exp(random.uniform(-0.3, 0.3, count))
         variants["gain"] = random.uniform(0.85, 1.15, count)
+    # Resampling blurs. A network that met only blurred pictures is thrown by sharp ones.
+    sharp = random.random(count) < _SHARP_SHARE
+    variants["degrees"][sharp] = 90 * random.integers(0, 4 if colour else 1, sharp.sum())
+    variants["scale"][sharp], variants["right"][sharp], variants["down"][sharp] = 1, 0, 0
     return variants
 
 
