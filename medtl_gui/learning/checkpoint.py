@@ -1,7 +1,6 @@
 """The state of a fine-tuning between two epochs."""
 
 import json
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -22,35 +21,14 @@ class Standing:
     best: dict[str, Tensor] = field(default_factory=dict)  # empty while the best weights are the latest
 
 
-class CheckpointWriter:
-    """Writes while the next epoch trains: AlexNet's state is half a gigabyte."""
-
-    def __init__(self) -> None:
-        self._thread = ThreadPoolExecutor(1)
-        self._writing: Future[None] | None = None
-
-    def save(
-        self, path: Path, network: Network, optimiser: torch.optim.Optimizer, standing: Standing
-    ) -> None:
-        self._wait()
-        live = {f"network/{key}": tensor for key, tensor in network.state_dict().items()}
-        for number, state in optimiser.state_dict()["state"].items():
-            live |= {f"{number}/{key}": tensor for key, tensor in state.items() if tensor is not None}
-        tensors = {
-            key: each.to("cpu", copy=True, memory_format=torch.contiguous_format)
-            for key, each in live.items()
-        }
-        tensors |= {f"best/{key}": tensor for key, tensor in standing.best.items()}
-        description = {"format": _FORMAT, "history": list(standing.history)}
-        self._writing = self._thread.submit(write_tensors, path, tensors, description)
-
-    def close(self) -> None:
-        self._thread.shutdown()
-        self._wait()
-
-    def _wait(self) -> None:
-        if self._writing:
-            self._writing.result()
+def save_checkpoint(
+    path: Path, network: Network, optimiser: torch.optim.Optimizer, standing: Standing
+) -> None:
+    tensors = {f"network/{key}": tensor for key, tensor in network.state_dict().items()}
+    tensors |= {f"best/{key}": tensor for key, tensor in standing.best.items()}
+    for number, state in optimiser.state_dict()["state"].items():
+        tensors |= {f"{number}/{key}": tensor for key, tensor in state.items() if tensor is not None}
+    write_tensors(path, tensors, {"format": _FORMAT, "history": standing.history})
 
 
 def load_checkpoint(path: Path, network: Network, optimiser: torch.optim.Optimizer) -> Standing:

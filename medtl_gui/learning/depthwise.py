@@ -36,13 +36,13 @@ class _Depthwise(torch.autograd.Function):
                 nn.grad.conv2d_weight(values, weight.shape, gradient, stride, margin, 1, channels),
                 None,
             )
-        strips = []
+        padded, strips = functional.pad(values, [margin] * 4), []
         for first in range(0, side, _WIDEST):
             width = min(_WIDEST, side - first)
-            shifted = functional.pad(values, (margin - first, first + width - 1 - margin, margin, margin))
-            strips.append(
-                nn.grad.conv2d_weight(shifted, (channels, 1, side, width), gradient, stride, 0, 1, channels)
-            )
+            shifted = padded.narrow(3, first, values.shape[3] + width - 1)
+            shifted = shifted.contiguous(memory_format=torch.channels_last)
+            shape = (channels, 1, side, width)
+            strips.append(nn.grad.conv2d_weight(shifted, shape, gradient, stride, 0, 1, channels))
         return of_values, torch.cat(strips, 3), None
 
 

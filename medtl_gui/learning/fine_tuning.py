@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping
-from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,7 +12,7 @@ from medtl_gui.base.errors import MedTLError
 from medtl_gui.base.memory import reusing_freed_memory
 from medtl_gui.base.progress import Point, Progress
 from medtl_gui.evaluation.calibration import balancing_weights, log_softmax
-from medtl_gui.learning.checkpoint import CheckpointWriter, Standing, load_checkpoint
+from medtl_gui.learning.checkpoint import Standing, load_checkpoint, save_checkpoint
 from medtl_gui.learning.compute import Compute
 from medtl_gui.learning.inference import read_out
 from medtl_gui.learning.network import Network
@@ -58,7 +57,7 @@ def fine_tune(
         for epoch, measures in enumerate(standing.history, 1):
             _draw(measures, epoch, progress)
     history = standing.history
-    with reusing_freed_memory(), closing(CheckpointWriter()) as writer:
+    with reusing_freed_memory():
         while not _is_over(history, settings):
             if settings.patience and history and not standing.best:
                 standing.best = {key: tensor.clone() for key, tensor in network.state_dict().items()}
@@ -74,7 +73,7 @@ def fine_tune(
             if checkpoint:
                 if _is_over(history, settings):
                     stepper.optimiser.state.clear()  # no step follows, and it is most of the file
-                writer.save(checkpoint, network, stepper.optimiser, standing)
+                save_checkpoint(checkpoint, network, stepper.optimiser, standing)
     if standing.best:
         network.load_state_dict(standing.best)
     return history

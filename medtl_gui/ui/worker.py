@@ -21,15 +21,17 @@ class _JobThread(QThread):
         self.setStackSize(16 << 20)  # importing torch overflows macOS's default of 512 kB
         self.progress = Progress(self._relay)
         self.result: Any = None
-        self.error: Exception | None = None
+        self.cancelled, self.failure = False, ""
         self._job = job
         self._last_step = ("", 0.0)
 
     def run(self) -> None:
         try:
             self.result = self._job(self.progress)
-        except Exception as error:
-            self.error = error
+        except Cancelled:
+            self.cancelled = True
+        except Exception as error:  # only its words are kept: its traceback holds all that the job held
+            self.failure = describe(error)
 
     def _relay(self, event: Event) -> None:
         if isinstance(event, Step):
@@ -92,10 +94,10 @@ class Worker(QObject):
         if self._waiting:
             job, self._waiting = self._waiting, None
             self.start(job)
-        elif self._dropped or isinstance(thread.error, Cancelled):
+        elif self._dropped or thread.cancelled:
             self.cancelled.emit()
-        elif thread.error:
-            self.failed.emit(describe(thread.error))
+        elif thread.failure:
+            self.failed.emit(thread.failure)
         else:
             self.succeeded.emit(thread.result)
 
