@@ -9,6 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.nn.grad import conv2d_weight
 
 _WIDEST = 3
 
@@ -21,7 +22,7 @@ class _Depthwise(torch.autograd.Function):
         return functional.conv2d(values, weight, None, stride, weight.shape[-1] // 2, 1, len(weight))
 
     @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None]:  # type: ignore[override]
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None]:
         values, weight = ctx.saved_tensors
         stride, (channels, _, side, _) = ctx.stride, weight.shape
         margin = side // 2
@@ -33,7 +34,7 @@ class _Depthwise(torch.autograd.Function):
         if side <= _WIDEST:
             return (
                 of_values,
-                nn.grad.conv2d_weight(values, weight.shape, gradient, stride, margin, 1, channels),
+                conv2d_weight(values, weight.shape, gradient, stride, margin, 1, channels),
                 None,
             )
         padded, strips = functional.pad(values, [margin] * 4), []
@@ -42,7 +43,7 @@ class _Depthwise(torch.autograd.Function):
             shifted = padded.narrow(3, first, values.shape[3] + width - 1)
             shifted = shifted.contiguous(memory_format=torch.channels_last)
             shape = (channels, 1, side, width)
-            strips.append(nn.grad.conv2d_weight(shifted, shape, gradient, stride, 0, 1, channels))
+            strips.append(conv2d_weight(shifted, shape, gradient, stride, 0, 1, channels))
         return of_values, torch.cat(strips, 3), None
 
 
