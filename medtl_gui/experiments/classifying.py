@@ -69,9 +69,12 @@ def fit_on_features(
     fits = fit(classifier_names(recipe), columns, folds)
     answered = {name: answers(fitted, columns) for name, fitted in fits.items()}
     # The search tuned the columns for neighbours on these very patients, so their lead is no evidence.
-    rivals = [name for name in fits if recipe.selection == "none" or not name.endswith("knn")]
+    rivals = [
+        name
+        for name in fits
+        if name == recipe.classifier or recipe.selection == "none" or not name.endswith("knn")
+    ]
     correct = {name: answered[name].only("validation").predicted == validation.labels for name in rivals}
-    correct[recipe.classifier] = answered[recipe.classifier].only("validation").predicted == validation.labels
     chosen = choose_classifier(recipe.classifier, correct, validation.labels, groups[spans["validation"]])
 
     arms = []

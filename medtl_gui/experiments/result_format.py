@@ -16,6 +16,7 @@ IMAGES = "images.json"
 ARRAYS = "results.npz"
 COMPARISONS = "comparisons.npz"
 MODEL = "model.medtl"
+RECIPE = "recipe.toml"
 PARTS = ("train", "validation", "test", "cross-validation")  # stored by position: only ever append
 
 
@@ -26,7 +27,7 @@ def read_results_json(folder: Path) -> dict[str, Any]:
             raise MedTLError(f"{folder} is a file. Choose the run's folder, which holds {RESULTS}.")
         if not folder.is_dir():
             raise MedTLError(f"{folder} is not a folder. It may have been moved or deleted.")
-        if (folder / "recipe.toml").exists():
+        if (folder / RECIPE).exists():
             raise MedTLError(f"The run in {folder} has not finished. Start it again to resume it.")
         raise MedTLError(f"{folder} is not a finished run: it has no {RESULTS}.")
     content = read_json(source)

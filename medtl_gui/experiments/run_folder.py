@@ -20,7 +20,7 @@ from medtl_gui.experiments.planning import Job, Plan
 from medtl_gui.experiments.recipe_files import save_recipe
 
 _FORMAT = 1
-_CLAIM, _RECIPE, _CHECKPOINTS = "run.json", "recipe.toml", "checkpoints"
+_CLAIM, _CHECKPOINTS = "run.json", "checkpoints"
 _RESULT_FILES = (
     result_format.RESULTS,
     result_format.PREDICTIONS,
@@ -43,7 +43,7 @@ class RunFolder:
     def check_free(self) -> None:
         if self.path.exists() and not self.path.is_dir():
             raise MedTLError(f"{self.path} is a file. Choose a folder for the run.")
-        for name in (*_RESULT_FILES, _RECIPE, _CLAIM, _CHECKPOINTS):
+        for name in (*_RESULT_FILES, result_format.RECIPE, _CLAIM, _CHECKPOINTS):
             if (self.path / name).exists():
                 raise MedTLError(f"{self.path} already holds other work ({name}). Choose another folder.")
 
@@ -74,7 +74,7 @@ class RunFolder:
             self.check_usable(plan)
             if not self.finished:
                 write_json(self.path / _CLAIM, _claim(plan))
-                save_recipe(plan.recipe, self.path / _RECIPE)
+                save_recipe(plan.recipe, self.path / result_format.RECIPE)
             yield
             if self.finished:
                 shutil.rmtree(self._checkpoints, ignore_errors=True)

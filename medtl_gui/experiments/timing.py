@@ -73,7 +73,7 @@ def measure_timing(plan: Plan, progress: Progress) -> Timing:
     exact = replace(plan.compute, precision="float32")
     training = 0.0
     with reusing_freed_memory():
-        rows = np.arange(16 if plan.compute.on_cpu else 128) % len(pictures)
+        rows = np.arange(plan.compute.reading_batch) % len(pictures)
         reading = _warm_seconds(lambda: read_out(network, pictures, rows, exact, quiet)) / len(rows)
         if recipe.epochs:
             settings = replace(recipe.part(TuningSettings), setting="E")

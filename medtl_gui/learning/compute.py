@@ -21,6 +21,10 @@ class Compute:
     def on_cpu(self) -> bool:
         return self.device == "cpu"
 
+    @property
+    def reading_batch(self) -> int:
+        return 16 if self.on_cpu else 128  # small batches stay in the cache, and cancel promptly
+
     def autocast(self) -> torch.autocast:
         return torch.autocast(torch.device(self.device).type, torch.bfloat16, self.precision == "bfloat16")
 

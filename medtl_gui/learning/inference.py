@@ -41,7 +41,7 @@ def read_out(
     stage: str = "",
 ) -> Readout:
     network.eval()
-    size = 16 if compute.on_cpu else 128  # small batches stay in the cache, and cancel promptly
+    size = compute.reading_batch
     whole: list[np.ndarray] = []
     for start in range(0, len(rows), size):
         if stage:

@@ -32,7 +32,7 @@ from medtl_gui.models.heat import heat_maps
 from medtl_gui.models.library import model_name
 
 FORMAT = 1
-BATCH = 16  # pictures that are best answered together
+BATCH = Compute().reading_batch  # pictures that are best answered together
 
 
 class Card(BaseModel):
