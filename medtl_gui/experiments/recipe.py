@@ -32,7 +32,12 @@ class Recipe(CohortOptions):
 
     name: str = "standard"
     question: str = Field(default="", max_length=300)
+    applies_to: str = Field(default="", max_length=1000)
+    credit: str = Field(default="", max_length=2000)
+    weaknesses: str = Field(default="", max_length=2000)
+    chosen_slices_only: bool = False  # every class is a finding, so a reader must point at the slice
     scale: Literal["full", "reduced"] = "full"
+    effort: Literal["low", "normal", "high"] = "normal"
 
     backbone: str = "mobilenetv3"
     weights: str = ""
@@ -76,9 +81,11 @@ class Recipe(CohortOptions):
     validation_share: Share = 0.15  # of what the test part leaves
     positive_class: str = ""
     seed: int = Field(default=0, ge=0, lt=2**31)
+    final_fit: bool = False  # once evaluated, train the saved model again on every patient
 
     device: str = Field(default="auto", pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
+    scheduler: str = Field(default="", max_length=300)  # a Dask cluster; empty: this computer
 
     @field_validator("setting", mode="before")
     @classmethod

@@ -1,0 +1,1 @@
+"""Reading many frames: scan results, findings and the reader’s decisions."""
