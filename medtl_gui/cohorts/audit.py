@@ -37,6 +37,7 @@ def audit_cohort(cohort: Cohort, progress: Progress) -> AuditedCohort:
         groups=groups,
         duplicate_groups=duplicate_groups,
         fingerprints=appearances["fingerprint"].copy(),
+        colour=bool(2 * appearances["shape"][:, 2].sum() > len(samples)),
     )
 
 

@@ -89,6 +89,7 @@ class AuditedCohort(Cohort):
     groups: "np.ndarray"  # int per sample: one patient, with whatever must stay on the same side of a split
     duplicate_groups: "np.ndarray"  # int per sample: copies only, for a split by image
     fingerprints: "np.ndarray"  # uint8 (samples, bytes): recognises an image, and reveals no name or picture
+    colour: bool = False  # most of the images are
 
 
 def images_and_patients(samples: Sequence[Sample]) -> str:

@@ -1,10 +1,9 @@
 """Settles and checks everything before the first step of training, so that nothing fails hours in."""
 
-import math
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -13,10 +12,10 @@ from medtl_gui.base.progress import Progress
 from medtl_gui.cohorts.cohort import AuditedCohort
 from medtl_gui.cohorts.fingerprints import already_seen
 from medtl_gui.cohorts.splits import Split, SplitPlan, plan_splits
+from medtl_gui.experiments.effort import suited_keys
 from medtl_gui.experiments.practice import is_practice
 from medtl_gui.experiments.recipe import Recipe
 from medtl_gui.learning.backbones import check_transfer, network_outline
-from medtl_gui.learning.catalogue import BACKBONES
 from medtl_gui.learning.classifiers import PAPER_CLASSIFIERS, check_size
 from medtl_gui.learning.compute import Compute, choose_compute
 from medtl_gui.learning.download import fetch_weights
@@ -25,8 +24,6 @@ from medtl_gui.models.answer import UNFAMILIAR
 from medtl_gui.models.library import SUFFIX
 from medtl_gui.models.model import load_model
 
-_LEAST_STEPS = 150  # a small cohort gets more epochs, until it has about this many steps
-_MOST_EPOCHS = 40
 _NEGATIVE = re.compile(
     r"(.*\b)?(normal|healthy|control|benign|neg|absent|false|clear|non|without|well\b)"
     r"|(no|not|0|hc|cn|nc|td)\b|no.?(tumou?r|lesion|finding|cancer|disease)|.*-\s*(ve)?$",
@@ -115,11 +112,7 @@ def plan_experiment(cohort: AuditedCohort, recipe: Recipe, progress: Progress) -
 
 
 def _resolved(recipe: Recipe, cohort: AuditedCohort, compute: Compute, training_images: int) -> Recipe:
-    backbone = BACKBONES[recipe.backbone]
-    suited: dict[str, Any] = {"image_size": backbone.image_size, "learning_rate": backbone.learning_rate}
-    if recipe.augmentation != "302-fold":
-        needed = math.ceil(_LEAST_STEPS / math.ceil(training_images / recipe.batch_size))
-        suited["epochs"] = min(max(recipe.epochs, needed), _MOST_EPOCHS)
+    suited = suited_keys(recipe, compute, training_images, cohort.colour)
     settled = {key: value for key, value in suited.items() if key not in recipe.model_fields_set}
     settled |= {"device": compute.device, "precision": compute.precision}
     settled["positive_class"] = _positive_class(recipe.positive_class, cohort.classes)
