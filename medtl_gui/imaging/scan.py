@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -69,6 +69,7 @@ class Scan(ABC):
     frame_rate: float | None = None
     details: Details = Details()
     plane: str = ""  # "axial", "coronal" or "sagittal" where the frames form a volume
+    cut: str = ""  # tells a reformat from the frames that its files store
     gaps: tuple[Gap, ...] = ()
     warnings: tuple[str, ...] = ()
 
@@ -82,6 +83,18 @@ class Scan(ABC):
     def source(self, index: int) -> tuple[Path, int]:
         """The file that holds a frame, and the frame's number when that file is opened alone."""
         return self.path, index
+
+    def files(self) -> list[Path]:
+        """Every file that the frames come from, in their order."""
+        return list(dict.fromkeys(self.source(index)[0] for index in range(self.frame_count)))
+
+    def times(self) -> np.ndarray | None:
+        """Each frame's seconds into a video."""
+        return np.arange(self.frame_count) / self.frame_rate if self.is_video and self.frame_rate else None
+
+    def own_reader(self) -> "AbstractContextManager[Scan]":
+        """The same frames, for a long read that must not move the viewer's place in a video."""
+        return nullcontext(self)
 
     def volume(self, progress: Progress) -> "Volume":
         raise BadFile(self.path, "holds frames that do not form a volume.")

@@ -4,6 +4,7 @@ OpenCV's seek by frame number assumes a constant rate and often misses. So each 
 a seek aims short, the timestamp tells where it landed, and the rest of the way is decoded.
 """
 
+import copy
 import io
 import os
 import threading
@@ -131,6 +132,14 @@ class VideoScan(Scan):
                     if fits and np.diff(times).min() > 0:
                         return times
             return np.concatenate([probe, np.fromiter(decoded, float)])
+
+    def times(self) -> np.ndarray:
+        return ((self._times[: self.frame_count] - self._times[0]) / 1000).clip(0)
+
+    def own_reader(self) -> Scan:
+        twin = copy.copy(self)
+        twin._lock, twin._decoder, twin._position = threading.Lock(), None, -1
+        return twin
 
     def _read(self, index: int) -> Frame:
         with self._lock:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from itertools import permutations
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -64,9 +65,12 @@ class Reformat(Scan):
         self.path, self.details, self.plane = scan.path, scan.details, plane
         self.patient_id, self.series_id = scan.patient_id, scan.series_id
         self.frame_count = len(self._volume.voxels)
-        self.warnings = scan.warnings
+        self.warnings, self.cut, self._files = scan.warnings, plane, scan.files()
         if not volume.complete:
             self.warnings += ("Slices that are missing or unreadable show as blank bands.",)
+
+    def files(self) -> list[Path]:
+        return self._files
 
     def frame_through(self, point: np.ndarray) -> int:
         return self._volume.slice_through(point)

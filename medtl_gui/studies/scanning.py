@@ -1,0 +1,82 @@
+"""Scores every frame of a study, keeps the scores, and takes up where it was stopped."""
+
+import time
+from collections.abc import Callable
+from contextlib import closing
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from medtl_gui.base.progress import Progress, TimeLeft
+from medtl_gui.imaging.scan import BadFile, Scan
+from medtl_gui.studies.scores import Scores
+from medtl_gui.studies.store import evict_scores, load_scores, save_scores, study_key
+from medtl_gui.studies.streaming import answer_frames, read_frames
+
+if TYPE_CHECKING:
+    from medtl_gui.models.model import Model
+
+_SHOW_EVERY, _SAVE_EVERY = 0.5, 3  # seconds
+
+
+def stored_scores(scan: Scan, model: "Model", study: str) -> Scores:
+    """What earlier scans left, which may be all frames, some or none."""
+    return load_scores(study, model.identity, model.name) or Scores.empty(
+        scan.frame_count, model.classes, scan.times(), study, model.identity, model.name
+    )
+
+
+def scan_study(
+    scan: Scan,
+    model: "Model",
+    progress: Progress,
+    on_scores: Callable[[Scores], None] = lambda _: None,
+    *,
+    study: str = "",
+) -> Scores:
+    """`on_scores` gets copies: at the start, as they grow, and at the end, even after a cancel.
+
+    The scan may be the one on show. `study` is its `study_key`, if that is known already.
+    """
+    scores = stored_scores(scan, model, study or study_key(scan, progress))
+    on_scores(scores.copy())
+    # Unreadable frames are tried again, as the fault may have been a drive's.
+    waiting = np.flatnonzero(~scores.scored)
+    if len(waiting):
+        try:
+            _score(scan, model, scores, waiting, progress, on_scores)
+        finally:
+            on_scores(scores.copy())
+            save_scores(scores)
+            evict_scores()
+    return scores
+
+
+def _score(
+    scan: Scan,
+    model: "Model",
+    scores: Scores,
+    waiting: np.ndarray,
+    progress: Progress,
+    on_scores: Callable[[Scores], None],
+) -> None:
+    before = len(scores) - len(waiting)
+    progress.step("Scanning", before, len(scores))
+    started = shown = saved = time.monotonic()
+    with scan.own_reader() as reader:
+        frames = read_frames(reader, map(int, waiting))
+        with closing(answer_frames(model, frames, progress, expected=len(waiting))) as answers:
+            for done, each in enumerate(answers, 1):
+                if each.answer:
+                    scores.record(each.tag, each.answer, each.colour)
+                else:
+                    assert isinstance(each.error, BadFile)
+                    scores.record_unreadable(each.tag, each.error.cause)
+                if (now := time.monotonic()) > shown + _SHOW_EVERY:
+                    shown = now
+                    on_scores(scores.copy())
+                    progress.step("Scanning", before + done, len(scores))
+                    progress.report(TimeLeft((now - started) / done * (len(waiting) - done)))
+                if now > saved + _SAVE_EVERY:
+                    saved = now
+                    save_scores(scores)

@@ -1,0 +1,82 @@
+"""Where a study's scores are kept: in the user's folder, under names that tell nothing of the patient."""
+
+import hashlib
+import json
+import zipfile
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from medtl_gui import __version__
+from medtl_gui.base.files import atomic_path
+from medtl_gui.base.paths import user_path
+from medtl_gui.base.progress import Progress
+from medtl_gui.imaging.scan import Scan
+from medtl_gui.studies.scores import Scores
+
+FORMAT = 1
+MOST_BYTES = 1 << 30  # of all scores: about 600 capsule studies
+_PIECE = 1 << 22
+
+
+def study_key(scan: Scan, progress: Progress) -> str:
+    """A hash of every byte of the scan's files, so a study may be moved or renamed, but not changed."""
+    whole = hashlib.sha256(f"{scan.frame_count} {scan.cut}".encode())
+    files = scan.files()
+    for done, path in enumerate(files):
+        own = hashlib.sha256()
+        with suppress(OSError), path.open("rb", buffering=0) as file:  # its frame will say what is wrong
+            while piece := file.read(_PIECE):
+                progress.step("Recognising the study", done, len(files))
+                own.update(piece)
+        whole.update(own.digest())
+    return whole.hexdigest()[:32]
+
+
+def study_folder(study: str) -> Path:
+    """Only its `scores-*` files are ever removed."""
+    return user_path("studies", study)
+
+
+def save_scores(scores: Scores) -> None:
+    if not scores.model:  # it was never a file, so nothing tells it from another
+        return
+    description = {
+        "format": FORMAT,
+        "made_with": __version__,
+        "classes": scores.classes,
+        "causes": list(scores.causes.items()),
+    }
+    with atomic_path(_path(scores.study, scores.model)) as scratch:
+        np.savez(scratch, allow_pickle=False, description=json.dumps(description), **scores.arrays())
+
+
+def load_scores(study: str, model: str, model_name: str = "") -> Scores | None:
+    """None also for a damaged file or another release's, as scores can always be made again."""
+    path = _path(study, model)
+    with suppress(OSError, EOFError, ValueError, KeyError, TypeError, zipfile.BadZipFile):
+        with path.open("rb") as opened, np.load(opened) as file:
+            arrays = {"seconds": None, **file}
+        description = json.loads(str(arrays.pop("description")))
+        if (description["format"], description["made_with"]) == (FORMAT, __version__):
+            with suppress(OSError):
+                path.touch()  # what is read is evicted last
+            classes, causes = tuple(description["classes"]), dict(description["causes"])
+            return Scores(study, model, model_name, classes, causes=causes, **arrays)
+    return None
+
+
+def evict_scores() -> None:
+    """Removes the scores used longest ago, until the rest fit. The newest always stay."""
+    with suppress(OSError):  # another MedTL may be at the same task
+        files = [(path.stat(), path) for path in user_path("studies").glob("*/scores-*.npz")]
+        room = MOST_BYTES
+        for at, (status, path) in enumerate(sorted(files, key=lambda each: -each[0].st_mtime)):
+            room -= status.st_size
+            if room < 0 and at:
+                path.unlink()
+
+
+def _path(study: str, model: str) -> Path:
+    return study_folder(study) / f"scores-{model}.npz"
