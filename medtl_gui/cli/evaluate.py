@@ -21,7 +21,7 @@ def run(arguments: argparse.Namespace) -> None:
     from medtl_gui.experiments.outside_test import evaluate
     from medtl_gui.experiments.results import load_results
     from medtl_gui.experiments.run_folder import RunFolder
-    from medtl_gui.models.model import load_model
+    from medtl_gui.models.model_file import load_model
     from medtl_gui.reports.summary import summary_text
 
     RunFolder(arguments.out).check_free()

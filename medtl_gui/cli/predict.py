@@ -38,7 +38,7 @@ def run(arguments: argparse.Namespace) -> None:
     ):
         raise MedTLError(f"{arguments.csv} is one of the inputs. Choose another name for the table.")
 
-    from medtl_gui.models.model import load_model
+    from medtl_gui.models.model_file import load_model
 
     model = load_model(path)
     header = ["file", "frame", "prediction", "unfamiliar", *(f"p_{name}" for name in model.classes)]

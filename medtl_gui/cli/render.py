@@ -47,7 +47,7 @@ def run(arguments: argparse.Namespace) -> None:
 def _with_prediction(picture: np.ndarray, frame: Frame, name: str) -> np.ndarray:
     path = find_model(name)
 
-    from medtl_gui.models.model import load_model
+    from medtl_gui.models.model_file import load_model
 
     model = load_model(path)
     answer = model.explain(frame)

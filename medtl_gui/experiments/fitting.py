@@ -19,9 +19,10 @@ from medtl_gui.learning.fine_tuning import CURVES, Examples, fine_tune
 from medtl_gui.learning.inference import read_out
 from medtl_gui.learning.network import Network
 from medtl_gui.learning.optimiser import TuningSettings
+from medtl_gui.models.card import Card
 from medtl_gui.models.decision import Decision
 from medtl_gui.models.familiarity import Familiarity, in_colour
-from medtl_gui.models.model import Card, Model
+from medtl_gui.models.model import Model
 
 _WORTH_FREEING = 2 << 30
 _PRIVATE_KEYS = {"labels", "weights", "patient_pattern"}  # paths and patterns can name people

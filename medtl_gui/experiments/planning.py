@@ -22,7 +22,7 @@ from medtl_gui.learning.download import fetch_weights
 from medtl_gui.learning.weights import Weights, read_weights
 from medtl_gui.models.answer import UNFAMILIAR
 from medtl_gui.models.library import SUFFIX
-from medtl_gui.models.model import load_model
+from medtl_gui.models.model_file import load_model
 
 _NEGATIVE = re.compile(
     r"(.*\b)?(normal|healthy|control|benign|neg|absent|false|clear|non|without|well\b)"

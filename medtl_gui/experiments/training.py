@@ -19,7 +19,7 @@ from medtl_gui.experiments.results import save_results
 from medtl_gui.experiments.run_folder import RunFolder
 from medtl_gui.experiments.timing import Countdown, Timing
 from medtl_gui.learning.compute import available_devices
-from medtl_gui.models.model import save_model
+from medtl_gui.models.model_file import save_model
 
 
 def train(plan: Plan, timing: Timing, folder: Path, progress: Progress) -> None:

@@ -12,7 +12,7 @@ from medtl_gui.base.errors import Cancelled, MedTLError
 from medtl_gui.base.progress import Note, Point, Progress, Step
 from medtl_gui.experiments.classifying import choose_classifier
 from medtl_gui.experiments.results import load_results
-from medtl_gui.models.model import load_model
+from medtl_gui.models.model_file import load_model
 from tests.training import make_plan, rows_of, run_training
 
 

@@ -101,4 +101,4 @@ class FakeModel:
 
     def as_module(self):
         """Stands in for the module that loads models, which would import torch."""
-        return "medtl_gui.models.model", SimpleNamespace(load_model=lambda path: self)
+        return "medtl_gui.models.model_file", SimpleNamespace(load_model=lambda path: self)

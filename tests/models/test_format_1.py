@@ -10,7 +10,7 @@ from safetensors.numpy import save_file
 
 from medtl_gui.imaging.scan import Frame
 from medtl_gui.learning.backbones import network_outline
-from medtl_gui.models.model import load_model
+from medtl_gui.models.model_file import load_model
 
 
 def fixed_values(name, shape):

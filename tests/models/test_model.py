@@ -15,12 +15,12 @@ from medtl_gui.learning.backbones import untrained_network
 from medtl_gui.learning.classifiers import TITLES, fit_classifiers
 from medtl_gui.learning.inference import read_maps
 from medtl_gui.learning.rows import Rows
-from medtl_gui.models import model as model_module
+from medtl_gui.models import model_file
 from medtl_gui.models.answer import Answer
 from medtl_gui.models.decision import Decision
 from medtl_gui.models.heat import heat_maps
 from medtl_gui.models.library import find_model, install_model, installed_models
-from medtl_gui.models.model import load_model, save_model
+from medtl_gui.models.model_file import load_model, save_model
 from tests.training import rows_of
 
 
@@ -90,7 +90,7 @@ def test_a_damaged_model_is_named(drawn_model, tmp_path, damage):
 def test_a_model_from_a_later_release_asks_for_an_update(drawn_model, tmp_path, monkeypatch):
     model = load_model(drawn_model)
     with monkeypatch.context() as patch:
-        patch.setattr(model_module, "FORMAT", 2)
+        patch.setattr(model_file, "FORMAT", 3)
         save_model(model, tmp_path / "later.medtl")
     with pytest.raises(MedTLError, match="newer MedTL"):
         load_model(tmp_path / "later.medtl")

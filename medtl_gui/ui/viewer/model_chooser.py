@@ -91,7 +91,7 @@ class ModelChooser(QComboBox):
 
 
 def _load(path: Path, progress: Progress) -> Predictor:
-    from medtl_gui.models.model import load_model
+    from medtl_gui.models.model_file import load_model
 
     progress.check()
     return Predictor(load_model(path))

@@ -118,7 +118,7 @@ def practise(progress: Progress) -> Trained:
 def evaluate_model(model: Path, cohort: AuditedCohort, options: "CohortOptions", progress: Progress) -> Path:
     progress.step("Loading the model")
     from medtl_gui.experiments.outside_test import evaluate
-    from medtl_gui.models.model import load_model
+    from medtl_gui.models.model_file import load_model
 
     folder = _new_run(model_name(model), "on", cohort.folder.resolve().name)
     evaluate(load_model(model), cohort, options, folder, progress)

@@ -1,0 +1,115 @@
+"""What a model is, read from its file's header alone. Needs no torch."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from medtl_gui import __version__
+from medtl_gui.base.errors import MedTLError
+from medtl_gui.base.files import check_format_version
+from medtl_gui.models.class_names import is_healthy
+
+FORMAT = 2
+MOST_FILE_BYTES = 2 << 30
+MOST_HEADER_BYTES = 2 << 20
+
+Text = Annotated[str, Field(max_length=4000)]
+Count = Annotated[int, Field(ge=0, le=10**12)]
+
+
+class Figure(BaseModel):
+    """A measure in 0..1, with its 95% interval."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    name: Text
+    value: float
+    low: float | None = None
+    high: float | None = None
+
+
+class Card(BaseModel):
+    """It travels between hospitals, so it holds no path, file name or patient id."""
+
+    model_config = ConfigDict(frozen=True)
+
+    classes: Annotated[tuple[Text, ...], Field(min_length=2, max_length=1000)]
+    question: str
+    backbone: Text
+    image_size: Annotated[int, Field(ge=64, le=1024)]
+    enhancement: Literal["none", "bottom-hat", "dehazed", "ycbcr"]
+    synthetic: bool
+    recipe: dict[str, Any]
+    made_with: Text = __version__
+    applies_to: Text = ""
+    credit: Text = ""  # for the data, with its terms
+    weaknesses: Annotated[tuple[Text, ...], Field(max_length=100)] = ()
+    figures: Annotated[tuple[Figure, ...], Field(max_length=3000)] = ()
+    measured_on: Text = ""  # the figures' patients, images and split, and whether by sibling models
+    training_counts: tuple[Count, ...] = ()  # images, in the order of the classes
+    grey: bool = True  # it learned from such images; saving copies both from the Familiarity
+    colour: bool = True
+    chosen_slices_only: bool = False  # never chosen, or swept over a study, unasked
+    views: Annotated[int, Field(ge=1, le=8)] = 1  # flips that are averaged for an answer
+
+    @model_validator(mode="after")
+    def _one_of_each_class(self) -> Self:
+        if len(set(self.classes)) < len(self.classes):
+            raise ValueError("two classes have one name")
+        if len(self.training_counts) not in (0, len(self.classes)):
+            raise ValueError("the training counts do not match the classes")
+        return self
+
+    @property
+    def healthy_classes(self) -> tuple[str, ...]:
+        """Those that are no finding. A model that could then find nothing has none."""
+        healthy = () if self.chosen_slices_only else tuple(filter(is_healthy, self.classes))
+        return healthy if len(healthy) < len(self.classes) else ()
+
+
+@dataclass(frozen=True)
+class Header:
+    card: Card
+    identity: str  # the description holds the checksum of the arrays, so this stands for the whole file
+    description: dict[str, Any]
+
+
+def read_card(path: Path) -> Card:
+    return read_header(path).card
+
+
+def model_identity(path: Path) -> str:
+    return read_header(path).identity
+
+
+def read_header(path: Path) -> Header:
+    if not path.is_file():
+        raise MedTLError(f"The model file {path} does not exist.")
+    if path.stat().st_size > MOST_FILE_BYTES:
+        raise MedTLError(f"{path} is not a model that MedTL opens: it is over {MOST_FILE_BYTES >> 30} GB.")
+    with reading_model(path), path.open("rb") as file:
+        length = int.from_bytes(file.read(8), "little")
+        if length > MOST_HEADER_BYTES:
+            raise ValueError("the header is too long")
+        text = json.loads(file.read(length))["__metadata__"]["medtl"]
+        description = json.loads(text)
+        check_format_version(path, description["format"], FORMAT)
+        card = description["card"]
+        if description["format"] == 1:
+            card = card | {kind: description["familiarity"][kind] for kind in ("grey", "colour")}
+        return Header(Card.model_validate(card), hashlib.sha256(text.encode()).hexdigest()[:12], description)
+
+
+@contextmanager
+def reading_model(path: Path, *failures: type[Exception]) -> Iterator[None]:
+    """Whatever is wrong with the contents becomes one message."""
+    try:
+        yield
+    except (LookupError, TypeError, ValueError, RecursionError, *failures) as error:
+        raise MedTLError(f"{path} is damaged, incomplete or not a MedTL model.") from error
