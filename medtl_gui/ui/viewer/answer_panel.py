@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QFrame, QGridLayout, QHBoxLayout, QLabel, QScrollA
 
 from medtl_gui.base.colours import ACCENT, MUTED, RAISED, TEXT
 from medtl_gui.models.answer import Answer
-from medtl_gui.ui.viewer import captions
+from medtl_gui.studies import wording
 from medtl_gui.ui.viewer.controls import choice, slider, tool
 from medtl_gui.ui.viewer.model_chooser import ModelChooser
 from medtl_gui.ui.viewer.settings import ENHANCEMENTS, Settings
@@ -33,7 +33,7 @@ class Probabilities(QWidget):
         if len(self.rows) > _ROWS:
             self.rows.sort(key=lambda row: -row[1])
         self.setMinimumHeight(len(self.rows) * (self.fontMetrics().height() + 2))
-        self.setAccessibleName(", ".join(f"{name} {captions.percentage(p)}" for name, p, _ in self.rows))
+        self.setAccessibleName(", ".join(f"{name} {wording.percentage(p)}" for name, p, _ in self.rows))
         self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:
@@ -49,7 +49,7 @@ class Probabilities(QWidget):
                 painter.drawText(
                     row, middle, metrics.elidedText(name, Qt.TextElideMode.ElideRight, names - 6)
                 )
-                painter.drawText(row, middle | Qt.AlignmentFlag.AlignRight, captions.percentage(chance))
+                painter.drawText(row, middle | Qt.AlignmentFlag.AlignRight, wording.percentage(chance))
                 bar = QRectF(names, row.center().y() - 4, self.width() - names - figures, 8)
                 painter.fillRect(bar, QColor(RAISED))
                 bar.setWidth(bar.width() * chance)
@@ -112,7 +112,7 @@ class AnswerPanel(QWidget):
 
     def _show(self, answer: Answer | None) -> None:
         self._answer = answer
-        words, cautious = captions.verdict(answer) if answer else ("", False)
+        words, cautious = wording.verdict(answer) if answer else ("", False)
         self.verdict.setText(words)
         self.verdict.setProperty("role", "warning" if cautious else "heading")
         self.verdict.style().polish(self.verdict)

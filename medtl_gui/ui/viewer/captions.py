@@ -7,12 +7,10 @@ import numpy as np
 from medtl_gui.base.errors import describe
 from medtl_gui.imaging.geometry import Spacing
 from medtl_gui.imaging.scan import BadFile, Frame
-from medtl_gui.models.answer import Answer
+from medtl_gui.studies.wording import clock
 from medtl_gui.ui.viewer.camera import Pair
 from medtl_gui.ui.viewer.rendering import Shown
 
-OUTSIDE_EXPERIENCE = "Outside this model's experience"
-_CLOSE_CALL = 0.2  # the least lead in probability for one class to be named alone
 _SQUARE = Spacing(1, 1, millimetres=False)
 
 
@@ -94,26 +92,5 @@ def scale_bar(frame: Frame, picture_width: float, room: float) -> tuple[float, s
     return millimetres * per_millimetre, words + (" at detector" if frame.spacing.at_detector else "")
 
 
-def verdict(answer: Answer) -> tuple[str, bool]:
-    """The answer in words, and whether it calls for caution."""
-    if answer.unfamiliar:
-        return OUTSIDE_EXPERIENCE, True
-    chances = answer.probabilities
-    rival = max((at for at in range(len(chances)) if at != answer.predicted), key=chances.__getitem__)
-    if chances[answer.predicted] - chances[rival] < _CLOSE_CALL:
-        return f"Uncertain: {answer.label} or {answer.classes[rival]}", True
-    return f"Most like {answer.label}", False
-
-
-def percentage(probability: float) -> str:
-    """Never 0% or 100%: no model is that sure."""
-    return "<1%" if probability < 0.01 else ">99%" if probability > 0.99 else f"{probability:.0%}"
-
-
 def figure(value: float) -> str:
     return f"{value:.0f}" if abs(value) >= 100 else f"{value:.3g}"
-
-
-def clock(seconds: float) -> str:
-    minutes, hundredths = divmod(round(seconds * 100), 6000)
-    return f"{minutes // 60}:{minutes % 60:02}:{hundredths / 100:05.2f}".removeprefix("0:")

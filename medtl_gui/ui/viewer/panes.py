@@ -8,6 +8,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QHBoxLayout, QWidget
 
 from medtl_gui.imaging.overlay import heat_layer
+from medtl_gui.studies import wording
 from medtl_gui.ui.viewer import captions
 from medtl_gui.ui.viewer.camera import Camera
 from medtl_gui.ui.viewer.painting import Ruler, Scene
@@ -96,7 +97,7 @@ class Panes(QWidget):
         if answer is None:
             return replace(scene, title="Prediction: working…")
         if answer.unfamiliar:
-            return replace(scene, alert=captions.OUTSIDE_EXPERIENCE)
+            return replace(scene, alert=wording.OUTSIDE_EXPERIENCE)
         if heat_class is None or answer.heat is None:
             return replace(scene, title="Prediction: heat map off")
         heat: np.ndarray = heat_layer(answer.heat[heat_class], self._settings.opacity / 100)
