@@ -9,9 +9,19 @@ _PACKAGE = Path(__file__).resolve().parent.parent
 
 
 def resource(*parts: str) -> Path:
-    """A shipped file: inside the package in a wheel or executable, beside it in a checkout."""
-    packaged = _PACKAGE / "_resources"
-    return (packaged if packaged.is_dir() else _PACKAGE.parent / "resources").joinpath(*parts)
+    """An icon, a recipe, a starter model or, in the executable only, a backbone's weights."""
+    return _shipped("resources").joinpath(*parts)
+
+
+def manual(*parts: str) -> Path:
+    """A page or picture of the manual."""
+    return _shipped("docs").joinpath(*parts)
+
+
+def _shipped(folder: str) -> Path:
+    """Inside the package in a wheel or executable, beside it in a checkout."""
+    packaged = _PACKAGE / f"_{folder}"
+    return packaged if packaged.is_dir() else _PACKAGE.parent / folder
 
 
 def user_path(*parts: str) -> Path:

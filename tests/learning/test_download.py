@@ -9,6 +9,7 @@ import torch
 
 from medtl_gui.base.errors import Cancelled, MedTLError
 from medtl_gui.base.progress import Note, Progress, Step
+from medtl_gui.learning import download
 from medtl_gui.learning.catalogue import BACKBONES
 from medtl_gui.learning.download import fetch_weights
 from medtl_gui.learning.weights import read_weights
@@ -24,6 +25,7 @@ def server(monkeypatch):
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             self.server.requests += 1
+            self.server.before_answering()
             self.send_response(self.server.status)
             self.send_header("Content-Length", str(len(published)))
             self.end_headers()
@@ -34,6 +36,7 @@ def server(monkeypatch):
 
     with HTTPServer(("127.0.0.1", 0), Handler) as http:
         http.requests, http.status, http.body = 0, 200, published
+        http.before_answering = lambda: None
         url, sha256 = (
             f"http://127.0.0.1:{http.server_port}/alexnet.pth",
             hashlib.sha256(published).hexdigest(),
@@ -73,3 +76,27 @@ def test_a_cancelled_download_leaves_nothing(server, medtl_home):
     with pytest.raises(Cancelled):
         fetch_weights("alexnet", progress)
     assert not list((medtl_home / "weights").iterdir())
+
+
+def test_a_stalled_download_can_be_cancelled(server, medtl_home, monkeypatch):
+    monkeypatch.setattr(download, "_TIMEOUT", None)
+    progress, released, gave_up = Progress(), threading.Event(), []
+
+    def stall():
+        progress.cancel()
+        gave_up.append(not released.wait(30))
+
+    server.before_answering = stall
+    with pytest.raises(Cancelled):
+        fetch_weights("alexnet", progress)
+    assert not gave_up  # the host is still silent
+    released.set()
+    assert not list((medtl_home / "weights").iterdir())
+
+
+def test_bundled_weights_need_no_download(server, tmp_path, monkeypatch):
+    monkeypatch.setattr(download, "resource", tmp_path.joinpath)
+    (tmp_path / "weights").mkdir()
+    (tmp_path / "weights" / "alexnet.pth").touch()
+    assert fetch_weights("alexnet", Progress()) == tmp_path / "weights" / "alexnet.pth"
+    assert server.requests == 0
