@@ -9,7 +9,14 @@ class Cancelled(Exception):
     """The user stopped the work."""
 
 
-def describe(error: Exception) -> str:
+def is_unexpected(error: BaseException) -> bool:
+    """A fault of MedTL's own, as opposed to one whose cause the user can be told."""
+    return not (
+        isinstance(error, MedTLError | MemoryError) or (isinstance(error, OSError) and error.strerror)
+    )
+
+
+def describe(error: BaseException) -> str:
     """What to tell the user about any failure."""
     if isinstance(error, MedTLError):
         return str(error)

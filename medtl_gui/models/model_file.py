@@ -23,8 +23,8 @@ from medtl_gui.learning.tensor_file import digest, write_tensors
 from medtl_gui.models.card import FORMAT, Card, Header, read_header, reading_model
 from medtl_gui.models.decision import Decision
 from medtl_gui.models.familiarity import Familiarity
-from medtl_gui.models.library import model_name
 from medtl_gui.models.model import Model
+from medtl_gui.models.names import model_name
 
 Part = TypeVar("Part", Decision, Familiarity)
 

@@ -10,6 +10,7 @@ from medtl_gui import __version__
 from medtl_gui.base.paths import resource
 from medtl_gui.ui.main_window import MainWindow
 from medtl_gui.ui.theme import apply_theme
+from medtl_gui.ui.unexpected import UncaughtErrors
 
 
 def make_application() -> QApplication:
@@ -26,6 +27,7 @@ def make_application() -> QApplication:
 def run_window(paths: list[Path]) -> int:
     application = make_application()
     window = MainWindow()
+    UncaughtErrors(window)
     window.show()
     window.open_paths(paths)
     return application.exec()

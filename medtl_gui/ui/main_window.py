@@ -14,6 +14,8 @@ from medtl_gui.ui.widgets import label
 from medtl_gui.ui.worker import stop_workers
 
 if TYPE_CHECKING:
+    from medtl_gui.ui.help import HelpWindow
+    from medtl_gui.ui.library.library_dialog import LibraryDialog
     from medtl_gui.ui.results.results_tab import ResultsTab
     from medtl_gui.ui.wizard.jobs import Trained
     from medtl_gui.ui.wizard.train_tab import TrainTab
@@ -30,6 +32,8 @@ class MainWindow(QMainWindow):
         self.read = ReadTab()
         self._train: TrainTab | None = None
         self._results: ResultsTab | None = None
+        self._library: LibraryDialog | None = None
+        self._manual: HelpWindow | None = None
         self.tabs = QTabWidget(documentMode=True)
         self._pages = (self.read, QWidget(), QWidget())
         for name, page in zip(("Read", "Train", "Results"), self._pages, strict=True):
@@ -73,6 +77,26 @@ class MainWindow(QMainWindow):
             self._fill(RESULTS, self._results)
         return self._results
 
+    def adopt_library(self, library: "LibraryDialog") -> None:
+        self._library = library
+        library.use_requested.connect(self._use_model)
+        library.changed.connect(lambda moved: self.read.models_changed(moved))
+
+    def show_library(self) -> "LibraryDialog":
+        from medtl_gui.ui.library.library_dialog import show_library
+
+        return show_library(self, Path(self.read.settings.model) if self.read.settings.model else None)
+
+    def show_manual(self, page: str) -> "HelpWindow":
+        from medtl_gui.ui.help import HelpWindow
+
+        self._manual = self._manual or HelpWindow(self)
+        self._manual.show_page(page)
+        self._manual.show()
+        self._manual.raise_()
+        self._manual.activateWindow()
+        return self._manual
+
     def open_paths(self, paths: list[Path]) -> None:
         for model in (path for path in paths if path.suffix == ".medtl"):
             self.read.use_model(model)
@@ -106,7 +130,13 @@ class MainWindow(QMainWindow):
             action = view.addAction(self.tabs.tabText(index))
             action.setShortcut(QKeySequence(f"Ctrl+{index + 1}"))
             action.triggered.connect(lambda _=False, index=index: self.tabs.setCurrentIndex(index))
+        models = self.menuBar().addMenu("&Models")
+        models.addAction("&Library…", QKeySequence("Ctrl+L"), self.show_library)
+        models.addAction("&Import…", lambda: self.show_library().ask_to_import())
         help_ = self.menuBar().addMenu("&Help")
+        help_.addAction("For &radiologists", lambda: self.show_manual("radiologists.md"))
+        help_.addAction("For r&esearchers", lambda: self.show_manual("researchers.md"))
+        help_.addSeparator()
         help_.addAction("&Mouse and keys", self.read.show_shortcuts)
         help_.addAction("Try it with &practice data", self._practise)
         about = f"MedTL {__version__}\nTransfer learning for medical images.\n\n{RESEARCH_USE}"
@@ -131,6 +161,8 @@ class MainWindow(QMainWindow):
         self.train.practise()
 
     def _trained(self, trained: "Trained") -> None:
+        if self._library and self._library.isVisible():
+            self._library.refresh()
         # Someone who is reading keeps their scan, their model and their tab.
         if self.tabs.currentIndex() == READ:
             self._activity.setText("Training has finished: see Results.")

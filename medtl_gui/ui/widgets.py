@@ -30,10 +30,23 @@ def button(text: str, action: Callable[[], object], role: str = "") -> QPushButt
 
 
 def show_error(parent: QWidget, message: str) -> None:
+    if any(box.isVisible() and box.text() == message for box in parent.window().findChildren(QMessageBox)):
+        return
     box = QMessageBox(QMessageBox.Icon.Warning, "MedTL", message, parent=parent)
     box.setTextFormat(Qt.TextFormat.PlainText)
     box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     box.open()
+
+
+def confirm(parent: QWidget, question: str, verb: str, action: Callable[[], object]) -> QMessageBox:
+    """Ask in plain text, without blocking. Enter and Esc both decline."""
+    box = QMessageBox(QMessageBox.Icon.Question, "MedTL", question, parent=parent)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    box.addButton(verb, QMessageBox.ButtonRole.AcceptRole).clicked.connect(lambda: action())
+    box.setDefaultButton(box.addButton(QMessageBox.StandardButton.Cancel))
+    box.open()
+    return box
 
 
 def to_image(picture: "np.ndarray") -> QImage:

@@ -5,9 +5,12 @@ from collections.abc import Callable
 from typing import Any
 
 from PySide6.QtCore import QObject, QThread, Signal
+from PySide6.QtWidgets import QWidget
 
-from medtl_gui.base.errors import Cancelled, describe
+from medtl_gui.base.errors import Cancelled, is_unexpected
 from medtl_gui.base.progress import Event, Progress, Step
+from medtl_gui.ui.unexpected import explain
+from medtl_gui.ui.widgets import show_error
 
 Job = Callable[[Progress], Any]
 _STEP_INTERVAL = 0.05  # seconds; more reports than this only load the event loop
@@ -21,7 +24,7 @@ class _JobThread(QThread):
         self.setStackSize(16 << 20)  # importing torch overflows macOS's default of 512 kB
         self.progress = Progress(self._relay)
         self.result: Any = None
-        self.cancelled, self.failure = False, ""
+        self.cancelled, self.unexpected, self.failure = False, False, ""
         self._job = job
         self._last_step = ("", 0.0)
 
@@ -30,8 +33,8 @@ class _JobThread(QThread):
             self.result = self._job(self.progress)
         except Cancelled:
             self.cancelled = True
-        except Exception as error:  # only its words are kept: its traceback holds all that the job held
-            self.failure = describe(error)
+        except BaseException as error:  # only its words are kept: its traceback holds all that the job held
+            self.failure, self.unexpected = explain(error), is_unexpected(error)
 
     def _relay(self, event: Event) -> None:
         if isinstance(event, Step):
@@ -98,8 +101,17 @@ class Worker(QObject):
             self.cancelled.emit()
         elif thread.failure:
             self.failed.emit(thread.failure)
+            if thread.unexpected:  # many jobs have nowhere to show a failure
+                self._show(thread.failure)
         else:
             self.succeeded.emit(thread.result)
+
+    def _show(self, message: str) -> None:
+        owner = self.parent()
+        while owner and not (isinstance(owner, QWidget) and owner.isVisible()):
+            owner = owner.parent()
+        if isinstance(owner, QWidget):
+            show_error(owner, message)
 
 
 def stop_workers(root: QObject) -> None:
