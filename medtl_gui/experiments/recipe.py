@@ -84,7 +84,7 @@ class Recipe(CohortOptions):
     final_fit: bool = False  # once evaluated, train the saved model again on every patient
 
     device: str = Field(default="auto", pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")
-    precision: Literal["auto", "float32", "bfloat16"] = "auto"
+    precision: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
     scheduler: str = Field(default="", max_length=300)  # a Dask cluster; empty: this computer
 
     @field_validator("setting", mode="before")

@@ -78,7 +78,7 @@ def measure_timing(plan: Plan, progress: Progress) -> Timing:
         if recipe.epochs:
             settings = replace(recipe.part(TuningSettings), setting="E")
             stepper = Stepper(network.train(), settings, np.ones(2), plan.compute)
-            batch = pictures[np.arange(recipe.batch_size) % len(pictures)]
+            batch = plan.compute.upload(pictures[np.arange(recipe.batch_size) % len(pictures)])
             variants = random_variants("flips", len(batch), False, np.random.default_rng(0))
             labels = np.arange(len(batch)) % 2
             training = _warm_seconds(lambda: stepper.step(batch, variants, labels, 0, quiet).cpu()) / len(
@@ -91,7 +91,7 @@ def measure_timing(plan: Plan, progress: Progress) -> Timing:
 def _warm_seconds(work: Callable[[], object]) -> float:
     """The quickest of a few tries. The first ones pay for memory and for choosing kernels."""
     times: list[float] = []
-    while len(times) < 2 or (len(times) < 4 and sum(times) < 2):
+    while len(times) < 2 or (len(times) < 6 and sum(times) < 2):
         start = time.perf_counter()
         work()
         times.append(time.perf_counter() - start)

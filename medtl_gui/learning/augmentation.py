@@ -1,63 +1,77 @@
 """Applies drawn variants to a whole batch, on whichever device holds it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import numpy as np
 import torch
+from numpy.lib.recfunctions import structured_to_unstructured
 from torch import Tensor
 from torch.nn import functional
 
-from medtl_gui.learning.variants import unchanged
+from medtl_gui.learning.variants import FIELDS, unchanged
 
-_GEOMETRY = ["flip", "degrees", "scale", "right", "down"]
+_Columns = Mapping[str, Tensor]  # each field of the variants, (n, 1, 1, 1)
 
 
-def as_batch(pictures: np.ndarray, device: str = "cpu") -> Tensor:
+def as_batch(pictures: np.ndarray | Tensor, device: str = "cpu") -> Tensor:
     """uint8 (n, size, size, channels) to float (n, channels, size, size) in 0..1."""
-    return torch.from_numpy(pictures).to(device).permute(0, 3, 1, 2).float().div_(255)
+    if isinstance(pictures, np.ndarray):
+        pictures = torch.from_numpy(pictures).to(device)
+    return pictures.permute(0, 3, 1, 2).float().div_(255)
 
 
-def augment(batch: Tensor, variants: np.ndarray, noise: torch.Generator | None = None) -> Tensor:
-    """May change `batch` in place."""
+def as_table(variants: np.ndarray) -> np.ndarray:
+    return structured_to_unstructured(variants, copy=True)
 
-    def add_noise(pictures: Tensor, chosen: np.ndarray) -> Tensor:
+
+def augment(batch: Tensor, variants: np.ndarray | Tensor, noise: torch.Generator | None = None) -> Tensor:
+    """May change `batch` in place. `variants` may be their table, already on the device."""
+
+    def add_noise(pictures: Tensor, variant: _Columns) -> Tensor:
         drawn = torch.randn(pictures.shape, device=pictures.device, generator=noise)
-        return pictures.addcmul_(drawn, _column(chosen["noise"], pictures)).clamp_(0, 1)
+        return pictures.addcmul_(drawn, variant["noise"]).clamp_(0, 1)
 
-    steps: list[tuple[list[str], Callable[[Tensor, np.ndarray], Tensor]]] = [
+    table = variants if isinstance(variants, Tensor) else batch.new_tensor(as_table(variants))
+    steps: list[tuple[list[str], Callable[[Tensor, _Columns], Tensor]]] = [
         (["gamma", "gain"], _tone),
-        (_GEOMETRY, _warp),
+        (["flip", "degrees", "scale", "right", "down"], _warp),
         (["noise"], add_noise),
     ]
     for fields, step in steps:
-        rows = np.flatnonzero(variants[fields] != unchanged(1)[fields])
+        # A CPU skips the pictures that a step leaves alone. A GPU would lose more by stopping to look.
+        rows = _changed_rows(table, fields) if batch.is_cpu else np.arange(len(batch))
         if len(rows) == len(batch):
-            batch = step(batch, variants)
+            batch = step(batch, _columns(table))
         elif len(rows):
-            batch[rows] = step(batch[rows], variants[rows])
+            batch[rows] = step(batch[rows], _columns(table[rows]))
     return batch
 
 
-def _column(values: np.ndarray, like: Tensor) -> Tensor:
-    return like.new_tensor(values.copy()).view(-1, 1, 1, 1)
+def _changed_rows(table: Tensor, fields: list[str]) -> np.ndarray:
+    changed = table.numpy() != as_table(unchanged(1))
+    return np.flatnonzero(changed[:, [FIELDS.index(field) for field in fields]].any(axis=1))
 
 
-def _tone(pictures: Tensor, variants: np.ndarray) -> Tensor:
+def _columns(table: Tensor) -> _Columns:
+    return dict(zip(FIELDS, table.T[..., None, None, None], strict=True))
+
+
+def _tone(pictures: Tensor, variant: _Columns) -> Tensor:
     # exp(gamma log x) takes a fraction of pow's time; the floor keeps it clear of slow special cases.
-    toned = pictures.clamp_(min=1e-8).log_().mul_(_column(variants["gamma"], pictures)).exp_()
-    return toned.mul_(_column(variants["gain"], pictures)).clamp_(max=1)
+    toned = pictures.clamp_(min=1e-8).log_().mul_(variant["gamma"]).exp_()
+    return toned.mul_(variant["gain"]).clamp_(max=1)
 
 
-def _warp(pictures: Tensor, variants: np.ndarray) -> Tensor:
+def _warp(pictures: Tensor, variant: _Columns) -> Tensor:
     """Flip, then rotate anticlockwise and scale about the centre, then shift. Black fills the gaps."""
-    angle, mirror = np.radians(variants["degrees"]), 1 - 2 * variants["flip"]
-    cosine, sine = np.cos(angle) / variants["scale"], np.sin(angle) / variants["scale"]
+    angle, mirror = variant["degrees"].deg2rad(), 1 - 2 * variant["flip"]
+    cosine, sine = angle.cos() / variant["scale"], angle.sin() / variant["scale"]
     # Where in the source one step right, and one step down, in the result leads.
-    per_column = pictures.new_tensor(np.stack([mirror * cosine, sine], 1))[:, None]
-    per_row = pictures.new_tensor(np.stack([-mirror * sine, cosine], 1))[:, None]
+    per_column = torch.cat([mirror * cosine, sine], 3)[:, 0]
+    per_row = torch.cat([-mirror * sine, cosine], 3)[:, 0]
     size = pictures.shape[-1]
     centres = ((2 * torch.arange(size, device=pictures.device) + 1) / size - 1).view(1, size, 1)
-    across = (centres - 2 * _column(variants["right"], pictures)[:, 0]) * per_column
-    down = (centres - 2 * _column(variants["down"], pictures)[:, 0]) * per_row
+    across = (centres - 2 * variant["right"][:, 0]) * per_column
+    down = (centres - 2 * variant["down"][:, 0]) * per_row
     grid = (across.flatten(1)[:, None] + down.repeat(1, 1, size)).view(-1, size, size, 2)
     return functional.grid_sample(pictures, grid, align_corners=False)

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from medtl_gui.base.progress import Progress
 from medtl_gui.learning.augmentation import as_batch
-from medtl_gui.learning.compute import Compute
+from medtl_gui.learning.compute import Compute, out_of_memory
 from medtl_gui.learning.network import Network
 
 
@@ -41,16 +41,26 @@ def read_out(
     stage: str = "",
 ) -> Readout:
     network.eval()
-    size = compute.reading_batch
     whole: list[np.ndarray] = []
-    for start in range(0, len(rows), size):
+    start, size, ahead = 0, compute.reading_batch, None
+    while start < len(rows):
         if stage:
             progress.step(stage, start, len(rows))
         progress.check()
-        with compute.autocast():
-            maps = network.maps(as_batch(pictures[rows[start : start + size]], compute.device))
-            parts = vars(read_maps(network, maps, fuse)).values()
+        end = start + size
+        try:
+            with compute.autocast():
+                batch = compute.upload(pictures[rows[start:end]]) if ahead is None else ahead
+                maps = network.maps(as_batch(batch))
+                ahead = compute.upload(pictures[rows[end : end + size]])  # gathered while a GPU works
+                parts = vars(read_maps(network, maps, fuse)).values()
+        except torch.OutOfMemoryError as error:
+            if size == 1:
+                raise out_of_memory() from error
+            size, ahead = size // 2, None
+            continue
         whole = whole or [np.empty((len(rows), part.shape[1]), np.float32) for part in parts]
         for target, part in zip(whole, parts, strict=True):
-            target[start : start + size] = part
+            target[start:end] = part
+        start = end
     return Readout(*whole)

@@ -36,6 +36,9 @@ class Network(nn.Module, ABC):
 
     def standardised(self, pictures: Tensor) -> Tensor:
         """Three channels, scaled as the pretrained weights expect."""
-        mean, deviation = pictures.new_tensor((self.mean, self.deviation)).view(2, 1, 3, 1, 1)
+        mean, deviation = (  # filled in on the device, as a recorded step cannot copy from the host
+            torch.cat([pictures.new_full((1, 1, 1, 1), value) for value in values], 1)
+            for values in (self.mean, self.deviation)
+        )
         scaled = torch.addcmul(-mean / deviation, pictures, 1 / deviation)
         return scaled.contiguous(memory_format=torch.channels_last)

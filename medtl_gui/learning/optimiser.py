@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 import torch
@@ -11,9 +12,10 @@ from torch import Tensor
 from torch.nn import functional
 
 from medtl_gui.base.progress import Progress
-from medtl_gui.learning.augmentation import as_batch, augment
-from medtl_gui.learning.compute import Compute
+from medtl_gui.learning.augmentation import as_batch, as_table, augment
+from medtl_gui.learning.compute import Compute, out_of_memory
 from medtl_gui.learning.network import Network
+from medtl_gui.learning.replay import Replayer
 
 _WARM_UP = 0.25  # share of a one-cycle schedule
 
@@ -40,46 +42,91 @@ class TuningSettings:
 
 
 class Stepper:
-    """Augments a batch and learns from it."""
+    """Augments a batch and learns from it. Nothing in a step waits for the device."""
 
     def __init__(
         self, network: Network, settings: TuningSettings, class_weights: np.ndarray, compute: Compute
     ) -> None:
-        self._network, self._settings, self._compute = network, settings, compute
+        self.network, self._settings, self._compute = network, settings, compute
         self._class_weights = torch.tensor(class_weights, dtype=torch.float32, device=compute.device)
         groups = _rate_groups(network, settings)
-        self.optimiser: torch.optim.Optimizer
-        if settings.optimiser == "sgd":
-            self.optimiser = torch.optim.SGD(groups, momentum=settings.momentum, fused=True)
-        else:
-            self.optimiser = torch.optim.AdamW(groups, betas=(settings.momentum, 0.999), fused=True)
+        self._factors = self._class_weights.new_tensor([group["lr"] for group in groups])
+        self._rates = torch.zeros_like(self._factors)
+        for group, rate in zip(groups, self._rates, strict=True):
+            group["lr"] = rate
+        self.optimiser = _optimiser(groups, settings, compute)
+        self.scaler = torch.GradScaler(compute.kind, init_scale=1024, enabled=compute.precision == "float16")
+        self.parts = 1  # in which a batch goes through the network
+        self._replayer = Replayer(compute.device) if compute.on_cuda else None
 
     def step(
-        self, pictures: np.ndarray, variants: np.ndarray, labels: np.ndarray, done: float, progress: Progress
+        self, pictures: Tensor, variants: np.ndarray, labels: np.ndarray, done: float, progress: Progress
     ) -> Tensor:
         """`done` is the share of the schedule behind us. Returns summed loss and correct answers."""
-        rate = self._settings.learning_rate * (
-            _one_cycle(done) if self._settings.schedule != "constant" else 1
-        )
-        for group in self.optimiser.param_groups:
-            group["lr"] = rate * group["factor"]
-        batch = augment(as_batch(pictures, self._compute.device), variants)
-        targets = torch.from_numpy(labels).to(self._compute.device)
-        with _cancellable(progress) if self._compute.on_cpu else nullcontext():
-            with self._compute.autocast():
-                scores = self._network(batch).float()
-            # Weighting whole rows keeps label smoothing from favouring the rare classes.
-            losses = functional.cross_entropy(
-                scores, targets, reduction="none", label_smoothing=self._settings.label_smoothing
-            )
-            loss = (losses * self._class_weights[targets]).mean()
-            loss.backward()
-        self.optimiser.step()
+        share = _one_cycle(done) if self._settings.schedule != "constant" else 1
+        rate = np.array([self._settings.learning_rate * share], np.float32)
+        inputs = (pictures, *map(self._compute.upload, (as_table(variants), labels, rate)))
+        learn = partial(self._learn, progress)
+        while True:
+            try:
+                return self._replayer.run(learn, *inputs) if self._replayer else learn(*inputs)
+            except torch.OutOfMemoryError:
+                self.optimiser.zero_grad()
+            self._ask_less(len(labels), progress)
+
+    def _ask_less(self, count: int, progress: Progress) -> None:
+        if self._replayer:  # its recordings hold memory of their own
+            self._replayer = None
+        elif count // self.parts >= 4:  # batch normalisation needs two pictures
+            self.parts *= 2
+            progress.note(f"The GPU is short of memory, so each batch goes through in {self.parts} parts.")
+        else:
+            raise out_of_memory()
+
+    def _learn(
+        self, progress: Progress, pictures: Tensor, table: Tensor, labels: Tensor, rate: Tensor
+    ) -> Tensor:
+        torch.mul(self._factors, rate, out=self._rates)
+        sums = self._rates.new_zeros(2)
+        for part, variants, targets in zip(
+            *(each.tensor_split(self.parts) for each in (pictures, table, labels)), strict=True
+        ):
+            batch = augment(as_batch(part), variants)
+            with _cancellable(progress) if self._compute.on_cpu else nullcontext():
+                with self._compute.autocast():
+                    scores = self.network(batch).float()
+                # Weighting whole rows keeps label smoothing from favouring the rare classes.
+                losses = functional.cross_entropy(
+                    scores, targets, reduction="none", label_smoothing=self._settings.label_smoothing
+                )
+                loss = (losses * self._class_weights[targets]).sum()
+                self.scaler.scale(loss / len(labels)).backward()
+            sums += torch.stack([loss.detach(), (scores.argmax(1) == targets).sum()])
+        self.scaler.step(self.optimiser)
+        self.scaler.update()
         self.optimiser.zero_grad()
-        return torch.stack([loss.detach() * len(labels), (scores.argmax(1) == targets).sum()])
+        return sums
+
+
+def _optimiser(groups: list[dict], settings: TuningSettings, compute: Compute) -> torch.optim.Optimizer:
+    """With its state made now, so that a step that is skipped or runs out of memory leaves it whole."""
+    optimiser: torch.optim.Optimizer
+    if settings.optimiser == "sgd":
+        optimiser = torch.optim.SGD(groups, momentum=settings.momentum, fused=True)
+        names = ["momentum_buffer"] if settings.momentum else []
+    else:
+        betas = (settings.momentum, 0.999)
+        optimiser = torch.optim.AdamW(groups, betas=betas, fused=True, capturable=compute.on_cuda)
+        names = ["exp_avg", "exp_avg_sq"]
+    for parameter in (parameter for group in groups for parameter in group["params"]):
+        optimiser.state[parameter] = {name: torch.zeros_like(parameter) for name in names}
+        if settings.optimiser == "adamw":
+            optimiser.state[parameter]["step"] = parameter.new_zeros(())
+    return optimiser
 
 
 def _rate_groups(network: Network, settings: TuningSettings) -> list[dict]:
+    """Each with its factor in place of a rate."""
     parameters, replaced = dict(network.named_parameters()), network.replaced_layers(settings.setting)
     groups: dict[tuple[float, float], list[Tensor]] = {}
     for layer, keys in network.layers().items():
@@ -88,7 +135,7 @@ def _rate_groups(network: Network, settings: TuningSettings) -> list[dict]:
             decay = settings.weight_decay if parameter.ndim > 1 else 0
             groups.setdefault((factor, decay), []).append(parameter)
     return [
-        {"params": members, "factor": factor, "weight_decay": decay}
+        {"params": members, "lr": factor, "weight_decay": decay}
         for (factor, decay), members in groups.items()
     ]
 

@@ -3,9 +3,8 @@
 import numpy as np
 
 # Shifts are fractions of the side; noise is a standard deviation on a 0..1 scale.
-VARIANT = np.dtype(
-    [(name, np.float32) for name in ("flip", "degrees", "scale", "right", "down", "gamma", "gain", "noise")]
-)
+FIELDS = ("flip", "degrees", "scale", "right", "down", "gamma", "gain", "noise")
+VARIANT = np.dtype([(name, np.float32) for name in FIELDS])
 PAPER_KINDS = ("noise", "scale", "shift", "rotation", "gamma")
 PAPER_FOLD = (1 + 30 * len(PAPER_KINDS)) * 2
 _PAPER_SHIFT = 40  # pixels

@@ -54,3 +54,12 @@ def test_noise_has_its_variance_and_touches_only_its_own_pictures():
     batch = augment(torch.full((2, 1, 128, 128), 0.5), variants, torch.Generator().manual_seed(0))
     assert batch[0].eq(0.5).all()
     assert batch[1].var().item() == pytest.approx(0.01, rel=0.05)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs an NVIDIA GPU")
+def test_a_gpu_augments_as_a_cpu_does():
+    random = np.random.default_rng(0)
+    pictures = random.integers(0, 256, (40, 64, 64, 3), np.uint8)
+    variants = np.concatenate([random_variants("standard", 38, True, random), unchanged(2)])
+    on_gpu = augment(as_batch(pictures, "cuda"), variants).cpu()
+    torch.testing.assert_close(on_gpu, augment(as_batch(pictures), variants), atol=1e-3, rtol=0)

@@ -8,6 +8,8 @@ and one matrix product then scores a whole generation.
 from collections.abc import Iterator
 
 import numpy as np
+import torch
+from torch import Tensor
 
 from medtl_gui.base.progress import Progress
 from medtl_gui.learning.rows import Rows, blocks
@@ -21,15 +23,19 @@ _CACHED_VALUES = 1 << 18
 
 
 class NeighbourError:
-    def __init__(self, train: Rows, validation: Rows, balanced: bool, progress: Progress) -> None:
+    def __init__(
+        self, train: Rows, validation: Rows, balanced: bool, progress: Progress, device: str = "cpu"
+    ) -> None:
         # Centring changes no distance, and keeps float32 products accurate.
         centre = train.features.mean(axis=0, dtype=np.float64).astype(np.float32)
         self._train, self._validation = train, validation
         self._by_column = [
-            np.subtract(rows.features.T, centre[:, None], dtype=np.float32, order="C")
+            torch.from_numpy(np.subtract(rows.features.T, centre[:, None], dtype=np.float32, order="C")).to(
+                device
+            )
             for rows in (train, validation)
         ]
-        self._progress = progress
+        self._progress, self._device = progress, device
         self._groups = np.unique(validation.labels * balanced, return_inverse=True)[1]
         self._generation = 0
         self._trusted = False
@@ -56,18 +62,18 @@ class NeighbourError:
     def _cost(self, wrong: np.ndarray) -> float:
         return float(np.mean(np.bincount(self._groups, wrong) / np.bincount(self._groups)))
 
-    def _wrong(self, weights: np.ndarray, start: np.ndarray | None = None) -> np.ndarray:
+    def _wrong(self, weights: np.ndarray, start: Tensor | None = None) -> np.ndarray:
         nearest = np.empty(len(self._groups), np.intp)
         for block, distances in self._distances(weights):
             if start is not None:
                 distances += start[block]
-            nearest[block] = distances.argmin(axis=1)
+            nearest[block] = distances.min(dim=1).indices.cpu().numpy()
         return self._train.labels[nearest] != self._validation.labels
 
     def _wrong_by_difference(self, individuals: np.ndarray) -> np.ndarray:
         """Against all training rows: the majority's distances, corrected for each one's own genes."""
         majority = (individuals.mean(axis=0) > 0.5).astype(np.float32)
-        start = np.empty((len(self._groups), len(self._train.labels)), np.float32)
+        start = torch.empty(len(self._groups), len(self._train.labels), device=self._device)
         for block, distances in self._distances(majority):
             start[block] = distances
         return np.array([self._wrong(genes - majority, start) for genes in individuals])
@@ -85,8 +91,8 @@ class NeighbourError:
         for block, distances in self._distances(frequencies):
             own = validation.labels[block, None] == train.labels
             for side, allowed in enumerate((own, ~own)):
-                ranked = np.where(allowed, distances, np.float32(np.inf))
-                nearest = listed[block, side] = np.argpartition(ranked, candidates - 1)[:, :candidates]
+                ranked = distances.masked_fill(torch.from_numpy(~allowed).to(self._device), np.inf)
+                nearest = listed[block, side] = ranked.topk(candidates, largest=False).indices.cpu().numpy()
                 self._missing[block, side] = np.where(np.take_along_axis(allowed, nearest, axis=1), 0, np.inf)
         for block in blocks(len(listed), self._differences[0].size, values=_CACHED_VALUES):
             self._progress.check()
@@ -94,15 +100,16 @@ class NeighbourError:
             differences -= validation.features[block, None, None]
             np.square(differences, out=self._differences[block])
 
-    def _distances(self, weights: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+    def _distances(self, weights: np.ndarray) -> Iterator[tuple[slice, Tensor]]:
         """Weighted squared distances to every training row, less the validation row's own squared length."""
         used = np.flatnonzero(weights)
-        train, validation = (columns[used] for columns in self._by_column)
-        weights = weights[used].astype(np.float32)
-        lengths = np.einsum("c,cr,cr->r", weights, train, train)
-        validation *= -2 * weights[:, None]
+        chosen = torch.from_numpy(used).to(self._device)
+        train, validation = (columns.index_select(0, chosen) for columns in self._by_column)
+        factors = train.new_tensor(weights[used].astype(np.float32))
+        lengths = train.new_zeros(train.shape[1])
+        for block in blocks(len(train), len(lengths), values=_CACHED_VALUES if train.is_cpu else 1 << 24):
+            lengths += factors[block] @ train[block].square()
+        validation *= -2 * factors[:, None]
         for block in blocks(len(self._groups), len(lengths)):
             self._progress.check()
-            distances = validation[:, block].T @ train
-            distances += lengths
-            yield block, distances
+            yield block, torch.addmm(lengths, validation[:, block].T, train)
