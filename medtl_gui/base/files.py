@@ -3,20 +3,23 @@
 import itertools
 import json
 import os
+import time
 import uuid
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from medtl_gui.base.errors import MedTLError
+
+_SCRATCH = ".partial-"
 
 
 @contextmanager
 def atomic_path(target: Path) -> Iterator[Path]:
     """Yield a scratch path, with the target's suffix, that becomes the target on success."""
     target.parent.mkdir(parents=True, exist_ok=True)
-    scratch = target.with_name(f".partial-{uuid.uuid4().hex[:12]}{target.suffix}")
+    scratch = target.with_name(f"{_SCRATCH}{uuid.uuid4().hex[:12]}{target.suffix}")
     try:
         yield scratch
         with scratch.open("rb+") as written:
@@ -28,6 +31,14 @@ def atomic_path(target: Path) -> Iterator[Path]:
         raise MedTLError(f"{target} could not be written: {error.strerror or error}.") from error
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def remove_scratch_files(folder: Path, older_than: float = 0) -> None:
+    """Those that a killed process left. Give seconds where another process may be writing."""
+    for path in folder.glob(f"{_SCRATCH}*"):
+        with suppress(OSError):
+            if not older_than or time.time() - path.stat().st_mtime > older_than:
+                path.unlink()
 
 
 def write_text(target: Path, text: str) -> None:

@@ -3,10 +3,14 @@
 import argparse
 from pathlib import Path
 
+from medtl_gui.base.errors import MedTLError, describe
+from medtl_gui.base.progress import Progress
 from medtl_gui.cli.cohort_input import add_cohort_arguments, audited_aloud, changes_of
 from medtl_gui.cli.terminal import terminal_progress
 from medtl_gui.experiments.recipe import Recipe
 from medtl_gui.experiments.recipe_files import BUILT_IN, load_recipe
+from medtl_gui.experiments.result_format import MODEL
+from medtl_gui.models.library import install_model
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,20 +32,33 @@ def run(arguments: argparse.Namespace) -> None:
         from medtl_gui.experiments.results import load_results
         from medtl_gui.experiments.run_folder import RunFolder
         from medtl_gui.experiments.timing import measure_timing
-        from medtl_gui.experiments.training import train
+        from medtl_gui.experiments.training import revisit, train
         from medtl_gui.learning.compute import available_devices
         from medtl_gui.reports.summary import summary_text
 
+        folder = RunFolder(arguments.out)
         recipe = load_recipe(arguments.recipe, changes, has_gpu=len(available_devices()) > 1)
-        plan, folder = plan_experiment(cohort, recipe, progress), RunFolder(arguments.out)
+        scheduler = changes.get("scheduler", "")
+        plan = plan_experiment(cohort, folder.continued(recipe), progress, scheduler=scheduler)
         folder.check_usable(plan)
-        if folder.finished:
-            progress.note("This run has already finished.")
-        else:
+        if left := folder.jobs_left(plan):
             timing = measure_timing(plan, progress)
-            lines = [f"{name}: {text}" for name, text in describe_plan(plan, timing).items()]
+            lines = [f"{name}: {text}" for name, text in describe_plan(plan, timing, left).items()]
             progress.note("\n".join(lines + plan.notes))
             if arguments.dry_run:
                 return
             train(plan, timing, arguments.out, progress)
+            _install(arguments.out, progress)
+        else:
+            progress.note("This run has already finished.")
+            if not arguments.dry_run and revisit(plan, arguments.out):
+                progress.note("Its model's card now has the words that you gave.")
+                _install(arguments.out, progress)
     print(f"\n{summary_text(load_results(arguments.out))}\n\nThe model and results are in {arguments.out}.")
+
+
+def _install(folder: Path, progress: Progress) -> None:
+    try:
+        progress.note(f"The model is in your library as {install_model(folder / MODEL).stem}.")
+    except (MedTLError, OSError) as error:  # the run is whole without it
+        progress.note(f"The model was not added to your library. {describe(error)}")

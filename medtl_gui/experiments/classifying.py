@@ -11,6 +11,7 @@ from medtl_gui.evaluation.calibration import balancing_weights
 from medtl_gui.experiments.outcome import Arm, Curve, Predictions
 from medtl_gui.experiments.planning import Job, Plan, classifier_names
 from medtl_gui.learning.classifiers import TITLES, Fitted, fit_classifiers
+from medtl_gui.learning.memo import Memo
 from medtl_gui.learning.rows import Rows
 from medtl_gui.learning.selection import SelectionSettings, select_columns
 from medtl_gui.models.decision import Decision
@@ -28,7 +29,13 @@ class FeatureFit:
 
 
 def fit_on_features(
-    plan: Plan, job: Job, features: np.ndarray, labels: np.ndarray, by_head: Predictions, progress: Progress
+    plan: Plan,
+    job: Job,
+    features: np.ndarray,
+    labels: np.ndarray,
+    by_head: Predictions,
+    progress: Progress,
+    memo: Memo,
 ) -> FeatureFit:
     """The rows of `features` and `labels` are those of `by_head`, in which each part lies together."""
     recipe, groups = plan.recipe, plan.groups[by_head.samples]
@@ -36,7 +43,9 @@ def fit_on_features(
     train, validation = (Rows(features[span], labels[span]) for span in spans.values())
     unseen = by_head.only("validation", "test")
 
-    def fit(names: list[str], columns: np.ndarray, folds: np.ndarray | None = None) -> dict[str, Fitted]:
+    def fit(
+        stage: str, names: list[str], columns: np.ndarray, folds: np.ndarray | None = None
+    ) -> dict[str, Fitted]:
         return fit_classifiers(
             names,
             train.columns(columns),
@@ -45,6 +54,7 @@ def fit_on_features(
             seed=job.seed,
             progress=progress,
             folds=folds,
+            memo=memo.within(stage),
         )
 
     def answers(fitted: Fitted, columns: np.ndarray) -> Predictions:
@@ -54,7 +64,9 @@ def fit_on_features(
 
     stages, curves, notes = {"Fused": np.arange(features.shape[1])}, [], []
     if recipe.selection == "genetic":
-        selection = select_columns(train, validation, recipe.part(SelectionSettings), job.seed, progress)
+        selection = select_columns(
+            train, validation, recipe.part(SelectionSettings), job.seed, progress, memo, plan.compute.device
+        )
         stages = selection.stages
         for series, costs in (("best", selection.best_costs), ("mean", selection.mean_costs)):
             curves.append(Curve(job.run, "Genetic search", series, [*range(1, len(costs) + 1)], costs))
@@ -66,7 +78,7 @@ def fit_on_features(
         if (count := folds.max() + 1) < recipe.classifier_folds:
             notes.append(f"The training part allowed only {count} folds to cross-validate the classifiers.")
         folds = folds if count > 1 else None
-    fits = fit(classifier_names(recipe), columns, folds)
+    fits = fit("classifiers", classifier_names(recipe), columns, folds)
     answered = {name: answers(fitted, columns) for name, fitted in fits.items()}
     # The search tuned the columns for neighbours on these very patients, so their lead is no evidence.
     rivals = [
@@ -90,7 +102,9 @@ def fit_on_features(
         for stage, kept in stages.items():
             # One classifier at every stage of every run, so that the stages alone differ.
             last = kept is columns
-            fitted = fits[recipe.classifier] if last else fit([recipe.classifier], kept)[recipe.classifier]
+            fitted = (
+                fits[recipe.classifier] if last else fit(stage, [recipe.classifier], kept)[recipe.classifier]
+            )
             arms.append(Arm("stage", stage, [answers(fitted, kept)], last, len(kept)))
 
     classifier = fits[chosen].classifier

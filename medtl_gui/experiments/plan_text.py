@@ -1,15 +1,18 @@
 """A plan in words, as shown before training starts."""
 
+from dataclasses import replace
+
 from medtl_gui.base.progress import spoken_duration
 from medtl_gui.cohorts.cohort import images_and_patients
 from medtl_gui.cohorts.wording import counted
-from medtl_gui.experiments.planning import Plan
+from medtl_gui.experiments.planning import Job, Plan
 from medtl_gui.experiments.timing import Timing
 from medtl_gui.learning.catalogue import BACKBONES
 from medtl_gui.learning.compute import available_devices
 
 
-def describe_plan(plan: Plan, timing: Timing) -> dict[str, str]:
+def describe_plan(plan: Plan, timing: Timing, left: list[Job] | None = None) -> dict[str, str]:
+    """The estimate is for the jobs that are `left`, if given."""
     recipe, split, finals = plan.recipe, plan.final_jobs[0].split, len(plan.final_jobs)
     method = [recipe.name + (" at reduced scale" if recipe.scale == "reduced" else "")]
     method.append(BACKBONES[recipe.backbone].title)
@@ -29,7 +32,10 @@ def describe_plan(plan: Plan, timing: Timing) -> dict[str, str]:
         lines[name] = images_and_patients([plan.cohort.samples[row] for row in rows])
     if recipe.positive_class:
         lines["Positive class"] = recipe.positive_class
+    if recipe.final_fit:
+        lines["Final fit"] = "once tested, the model is trained again on all images"
     lines["Device"] = f"{available_devices()[plan.compute.device]} · {plan.compute.precision}"
+    plan = replace(plan, jobs=left or plan.jobs)
     networks = f" for {len(plan.jobs)} networks" if len(plan.jobs) > 1 else ""
     sooner = ", or less if training stops early" if 0 < recipe.patience < recipe.epochs - 1 else ""
     lines["Estimated time"] = f"about {spoken_duration(timing.total(plan))}{networks}{sooner}"

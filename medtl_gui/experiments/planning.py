@@ -1,6 +1,5 @@
 """Settles and checks everything before the first step of training, so that nothing fails hours in."""
 
-import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
@@ -17,25 +16,30 @@ from medtl_gui.experiments.practice import is_practice
 from medtl_gui.experiments.recipe import Recipe
 from medtl_gui.learning.backbones import check_transfer, network_outline
 from medtl_gui.learning.classifiers import PAPER_CLASSIFIERS, check_size
-from medtl_gui.learning.compute import Compute, choose_compute
+from medtl_gui.learning.compute import Compute, Precision, available_devices, choose_compute
 from medtl_gui.learning.download import fetch_weights
 from medtl_gui.learning.weights import Weights, read_weights
 from medtl_gui.models.answer import UNFAMILIAR
+from medtl_gui.models.class_names import likely_positive
 from medtl_gui.models.library import SUFFIX
 from medtl_gui.models.model_file import load_model
 
-_NEGATIVE = re.compile(
-    r"(.*\b)?(normal|healthy|control|benign|neg|absent|false|clear|non|without|well\b)"
-    r"|(no|not|0|hc|cn|nc|td)\b|no.?(tumou?r|lesion|finding|cancer|disease)|.*-\s*(ve)?$",
-    re.I,
-)
+
+@dataclass(frozen=True)
+class Reach:
+    """Where the evaluation's networks are trained, if not one after the other in this process."""
+
+    device: str  # as asked for: a cluster's worker settles both for itself
+    precision: Precision | Literal["auto"]
+    devices: tuple[str, ...] = ()  # of this computer, each with a process of its own
+    scheduler: str = ""
 
 
 @dataclass(frozen=True)
 class Job:
     """One network to train."""
 
-    purpose: Literal["setting", "final", "unaugmented"]
+    purpose: Literal["setting", "final", "unaugmented", "all"]  # the last is the final fit
     run: int
     split: Split
     seed: int
@@ -56,6 +60,11 @@ class Plan:
     groups: np.ndarray
     jobs: list[Job]
     notes: list[str]
+    reach: Reach
+
+    @property
+    def evaluation_jobs(self) -> list[Job]:
+        return [job for job in self.jobs if job.purpose != "all"]
 
     @property
     def final_jobs(self) -> list[Job]:
@@ -76,7 +85,18 @@ def classifier_names(recipe: Recipe) -> list[str]:
     )
 
 
-def plan_experiment(cohort: AuditedCohort, recipe: Recipe, progress: Progress) -> Plan:
+def plan_experiment(
+    cohort: AuditedCohort,
+    recipe: Recipe,
+    progress: Progress,
+    *,
+    scheduler: str = "",
+    like: Plan | None = None,
+) -> Plan:
+    """`scheduler` must come from the user's own hand. The recipe's may be a stranger's, and is never used.
+
+    `like` is a plan for the same cohort, whose weights need not be read again.
+    """
     progress.step("Planning")
     comparing = len(recipe.setting) > 1
     splits = plan_splits(
@@ -92,6 +112,12 @@ def plan_experiment(cohort: AuditedCohort, recipe: Recipe, progress: Progress) -
     if UNFAMILIAR in cohort.classes:
         raise MedTLError(f'A class cannot be called "{UNFAMILIAR}": that is the answer for a declined image.')
     compute = choose_compute(recipe.device, recipe.precision)
+    notes = list(splits.notes)
+    if recipe.scheduler and not scheduler:
+        progress.note(
+            "The recipe names a cluster, which a file cannot choose. No image leaves this computer."
+        )
+    reach = Reach(recipe.device, recipe.precision, _like_devices(recipe.device, compute), scheduler)
     recipe = _resolved(recipe, cohort, compute, len(splits.splits[0].train))
     if recipe.classifier != "softmax":
         check_size(classifier_names(recipe), max(len(split.train) for split in splits.splits))
@@ -100,21 +126,24 @@ def plan_experiment(cohort: AuditedCohort, recipe: Recipe, progress: Progress) -
         raise MedTLError(
             f"{recipe.backbone} has no layer {min(unknown)}. It has {', '.join(outline.layers())}."
         )
-    weights, inherited = _starting_weights(recipe, cohort, progress)
+    if like and (like.recipe.backbone, like.recipe.weights) == (recipe.backbone, recipe.weights):
+        weights, inherited = like.weights, like.inherited
+    else:
+        weights, inherited = _starting_weights(recipe, cohort, progress)
     check_transfer(outline, recipe.backbone, recipe.setting, weights)
-    notes = list(splits.notes)
     if len(inherited):
         _refuse_seen_patients(cohort, splits, inherited, weights.path)
         notes.append(
             "The starting weights were a MedTL model fine-tuned on other images, not ImageNet’s own."
         )
-    return Plan(cohort, recipe, compute, weights, inherited, splits.groups, _jobs(recipe, splits), notes)
+    jobs = _jobs(recipe, splits)
+    return Plan(cohort, recipe, compute, weights, inherited, splits.groups, jobs, notes, reach)
 
 
 def _resolved(recipe: Recipe, cohort: AuditedCohort, compute: Compute, training_images: int) -> Recipe:
     suited = suited_keys(recipe, compute, training_images, cohort.colour)
     settled = {key: value for key, value in suited.items() if key not in recipe.model_fields_set}
-    settled |= {"device": compute.device, "precision": compute.precision}
+    settled |= {"device": compute.device, "precision": compute.precision, "scheduler": ""}
     settled["positive_class"] = _positive_class(recipe.positive_class, cohort.classes)
     settled["compare_augmentation"] = (
         recipe.compare_augmentation and recipe.augmentation != "none" and recipe.epochs > 0
@@ -125,10 +154,11 @@ def _resolved(recipe: Recipe, cohort: AuditedCohort, compute: Compute, training_
     return recipe.model_copy(update=settled)
 
 
-def likely_positive(classes: list[str]) -> str:
-    """Of two classes, the one whose name does not say that it is the healthy one."""
-    first, second = (_NEGATIVE.match(name.replace("_", " ")) for name in classes)
-    return classes[0] if second and not first else classes[1]
+def _like_devices(asked: str, compute: Compute) -> tuple[str, ...]:
+    """Cards of another kind would give other results."""
+    devices = available_devices()
+    alike = tuple(device for device, name in devices.items() if name == devices[compute.device])
+    return alike if asked == "auto" and len(alike) > 1 else ()
 
 
 def _positive_class(asked: str, classes: list[str]) -> str:
@@ -173,4 +203,6 @@ def _jobs(recipe: Recipe, plan: SplitPlan) -> list[Job]:
         for n in range(count, len(plan.splits))
     ]
     unaugmented = [replace(job, purpose="unaugmented") for job in finals if recipe.compare_augmentation]
-    return trials + finals + unaugmented
+    rows = np.arange(len(plan.groups))
+    final_fit = [Job("all", 1, Split(rows, rows[:0], rows[:0]), seeds[0])] if recipe.final_fit else []
+    return trials + finals + unaugmented + final_fit

@@ -114,6 +114,11 @@ class Results:
         return self.test if self.pooled else self.images.gather([self.chosen], "test") or self.test
 
     @property
+    def fitted_on_all(self) -> bool:
+        """The run's model was trained again on every image, so these results are its siblings'."""
+        return self.kind == "training" and self.recipe.get("final_fit") is True
+
+    @property
     def split_by_image(self) -> bool:
         return self.kind == "training" and self.recipe.get("split") == "image"
 

@@ -16,7 +16,10 @@ IMAGES = "images.json"
 ARRAYS = "results.npz"
 COMPARISONS = "comparisons.npz"
 MODEL = "model.medtl"
+EVALUATED_MODEL = "evaluated.medtl"  # after a final fit, the model that the results are of
 RECIPE = "recipe.toml"
+CLAIM = "run.json"
+CHECKPOINTS = "checkpoints"
 PARTS = ("train", "validation", "test", "cross-validation")  # stored by position: only ever append
 
 

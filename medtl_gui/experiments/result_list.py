@@ -26,13 +26,13 @@ class KnownRun:
 
 def remember_run(folder: Path) -> None:
     """The list is a convenience: where the user's folder cannot be written, the run still succeeds."""
-    with suppress(MedTLError, OSError):
-        write_json(_entry(folder), {"format": _FORMAT, "folder": str(folder.resolve())})
+    with suppress(MedTLError, OSError, UnicodeError):
+        write_json(entry_of(folder), {"format": _FORMAT, "folder": str(folder.resolve())})
 
 
 def forget_run(folder: Path) -> None:
     """Takes it off the list. The run itself is untouched."""
-    _entry(folder).unlink(missing_ok=True)
+    entry_of(folder).unlink(missing_ok=True)
 
 
 def known_runs() -> list[KnownRun]:
@@ -51,5 +51,5 @@ def known_runs() -> list[KnownRun]:
     return sorted(runs, key=lambda run: (run.finished, run.folder), reverse=True)
 
 
-def _entry(folder: Path) -> Path:
-    return user_path(_LIST, f"{hashlib.sha256(bytes(folder.resolve())).hexdigest()[:24]}.json")
+def entry_of(folder: Path, listing: str = _LIST) -> Path:
+    return user_path(listing, f"{hashlib.sha256(bytes(folder.resolve())).hexdigest()[:24]}.json")

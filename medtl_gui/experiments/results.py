@@ -3,9 +3,7 @@
 import hashlib
 import json
 import platform
-import zipfile
-import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from importlib import metadata
@@ -15,8 +13,9 @@ from typing import Any
 import numpy as np
 
 from medtl_gui import __version__
+from medtl_gui.base.arrays import read_arrays, write_arrays
 from medtl_gui.base.errors import MedTLError
-from medtl_gui.base.files import atomic_path, read_json, write_json, write_text
+from medtl_gui.base.files import read_json, write_json, write_text
 from medtl_gui.base.progress import Progress
 from medtl_gui.base.tables import write_csv
 from medtl_gui.cohorts.cohort import Finding
@@ -35,7 +34,10 @@ _FINDING_KEYS = ("kind", "message", "action", "files")
 _STAGE = "Working out the results"
 
 
-def save_results(folder: Path, outcome: Outcome, progress: Progress) -> None:
+def save_results(
+    folder: Path, outcome: Outcome, progress: Progress, finish: Callable[[Results], None] | None = None
+) -> None:
+    """`finish` writes what else must be there before results.json marks the run as finished."""
     progress.step(_STAGE, 0, 3)
     images = _images_of(outcome)
     arrays = {name: getattr(images, name) for name in _IMAGE_ARRAYS} | _packed(outcome.runs)
@@ -59,10 +61,19 @@ def save_results(folder: Path, outcome: Outcome, progress: Progress) -> None:
         arrays[f"curve{index}"] = np.array([curve.x, curve.y], dtype=float)
     if outcome.scatter is not None:
         arrays["scatter"] = outcome.scatter.astype(np.float32)
-    _write_arrays(folder / stored.ARRAYS, mark | arrays)
+    write_arrays(folder / stored.ARRAYS, mark | arrays)
     if outcome.arms:
         compared = [run for arm in outcome.arms for run in arm.predictions]
-        _write_arrays(folder / stored.COMPARISONS, mark | _packed(compared))
+        write_arrays(folder / stored.COMPARISONS, mark | _packed(compared))
+    if finish:
+        finish(_read(folder, content))
+    write_json(folder / stored.RESULTS, content)
+
+
+def mark_final_fit(folder: Path, note: str) -> None:
+    content = stored.read_results_json(folder)
+    content["recipe"]["final_fit"] = True
+    content["notes"].insert(0, note)
     write_json(folder / stored.RESULTS, content)
 
 
@@ -194,22 +205,9 @@ def _unpacked(
     return [Predictions(*run) for run in zip(numbers, *(np.split(c, ends) for c in columns), strict=True)]
 
 
-def _write_arrays(target: Path, arrays: dict[str, Any]) -> None:
-    with atomic_path(target) as scratch:
-        np.savez(scratch, **arrays)
-
-
-def _read_arrays(source: Path) -> dict[str, np.ndarray]:
-    try:
-        with source.open("rb") as file:
-            return dict(np.load(file, allow_pickle=False))
-    except (zipfile.BadZipFile, zlib.error, EOFError, ValueError) as error:
-        raise MedTLError(f"{source} is damaged, so this run cannot be shown.") from error
-
-
 def _read(folder: Path, content: Mapping[str, Any]) -> Results:
-    texts, arrays = read_json(folder / stored.IMAGES), _read_arrays(folder / stored.ARRAYS)
-    compared = _read_arrays(folder / stored.COMPARISONS) if content["arms"] else arrays
+    texts, arrays = read_json(folder / stored.IMAGES), read_arrays(folder / stored.ARRAYS)
+    compared = read_arrays(folder / stored.COMPARISONS) if content["arms"] else arrays
     if len({str(file.get("stamp")) for file in (content, texts, arrays, compared)}) != 1:
         raise ValueError("the files come from different runs")
     per_image: dict[str, Any] = {name: arrays[name] for name in _IMAGE_ARRAYS}

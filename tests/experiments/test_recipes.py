@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from medtl_gui.base.errors import MedTLError
-from medtl_gui.experiments.planning import likely_positive
 from medtl_gui.experiments.recipe_files import BUILT_IN, load_recipe, parse_changes, save_recipe
+from medtl_gui.models.class_names import likely_positive
 from tests.training import make_plan
 
 

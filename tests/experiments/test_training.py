@@ -1,4 +1,3 @@
-import csv
 import shutil
 from collections import defaultdict
 
@@ -6,27 +5,16 @@ import numpy as np
 import pytest
 from filelock import FileLock
 from PIL import Image
+from safetensors.numpy import load_file
 from sklearn.metrics import balanced_accuracy_score
 
 from medtl_gui.base.errors import Cancelled, MedTLError
-from medtl_gui.base.progress import Note, Point, Progress, Step
+from medtl_gui.base.progress import Note, Point, Progress
 from medtl_gui.experiments.classifying import choose_classifier
 from medtl_gui.experiments.results import load_results
+from medtl_gui.models.card import read_header
 from medtl_gui.models.model_file import load_model
-from tests.training import make_plan, rows_of, run_training
-
-
-def cancelling_at(stage):
-    progress = Progress(lambda event: isinstance(event, Step) and stage in event.stage and progress.cancel())
-    return progress
-
-
-def write_sheet(path, rows):
-    with path.open("w", newline="") as file:
-        writer = csv.DictWriter(file, list(rows[0]))
-        writer.writeheader()
-        writer.writerows(rows)
-    return str(path)
+from tests.training import cancelling_at, make_plan, rows_of, run_training, write_sheet
 
 
 def balanced_accuracy(folder):
@@ -120,7 +108,10 @@ def test_nothing_that_nayyar_fits_depends_on_the_test_images(drawn, small, tmp_p
         path = plan.cohort.samples[row].path
         Image.open(path).point(lambda value: value * 0.6).rotate(40).save(path)
     run_training(data, tmp_path / "second", "nayyar-2021", changes)
-    assert (tmp_path / "first/model.medtl").read_bytes() == (tmp_path / "second/model.medtl").read_bytes()
+    first, second = (tmp_path / run / "model.medtl" for run in ("first", "second"))
+    np.testing.assert_equal(load_file(first), load_file(second))
+    for part in ("classifier", "decision", "familiarity"):  # the card alone holds the test's figures
+        assert read_header(first).description[part] == read_header(second).description[part]
 
     arms = load_results(tmp_path / "first").arms
     assert sum(arm.comparison == "classifier" for arm in arms) == 10

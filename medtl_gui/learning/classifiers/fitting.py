@@ -1,9 +1,10 @@
 """Fits, calibrates and cross-validates several classifiers, doing the work that they share once."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from medtl_gui.learning.classifiers.classifier import Classifier, load_classifie
 from medtl_gui.learning.classifiers.machine import Machine, Training
 from medtl_gui.learning.classifiers.points import Scaler
 from medtl_gui.learning.classifiers.svm import Svm
+from medtl_gui.learning.memo import Arrays, Memo
 from medtl_gui.learning.rows import Rows, blocks
 
 MOST_SVM_ROWS = 32_000  # kernels take up to 12 bytes x rows x rows
@@ -45,6 +47,7 @@ def fit_classifiers(
     seed: int,
     progress: Progress,
     folds: np.ndarray | None = None,
+    memo: Memo | None = None,
 ) -> dict[str, Fitted]:
     """`folds` gives each training row's fold. Validation rows serve only to calibrate."""
     check_size(names, len(train.labels))
@@ -57,11 +60,15 @@ def fit_classifiers(
     fitter = _Fitter(
         list(dict.fromkeys(names)), train, class_count, class_weighting, seed, progress, 1 + len(held_out)
     )
-    classifiers = fitter.calibrated(validation)
+    memo = memo or Memo()
+    stored = fitter.round(memo, "whole", partial(fitter.calibrated, validation))
+    # Taking the stored form now makes the answers before and after saving identical.
+    classifiers = {name: load_classifier(name, _section(stored, f"{name}.")) for name in fitter.seconds}
     crossed = {name: np.zeros((len(train.labels), class_count)) for name in classifiers}
-    for held in held_out:
-        for name, probabilities in fitter.cross_validated(held, classifiers).items():
-            crossed[name][held] = probabilities
+    for fold, held in enumerate(held_out):
+        answers = fitter.round(memo, f"fold-{fold}", partial(fitter.cross_validated, held, classifiers))
+        for name in classifiers:
+            crossed[name][held] = answers[name]
     return {
         name: Fitted(classifier, fitter.seconds[name], crossed[name] if held_out else None)
         for name, classifier in classifiers.items()
@@ -96,20 +103,26 @@ class _Fitter:
         self._done, self._total = 0, rounds * len(names)
         self.seconds = dict.fromkeys(names, 0.0)
 
-    def calibrated(self, validation: Rows) -> dict[str, Classifier]:
+    def round(self, memo: Memo, name: str, work: Callable[[], Arrays]) -> Arrays:
+        """Its arrays, with the clocks and the count as they stand after it, whether it ran now or earlier."""
+        done = self._done + len(self._names)
+        arrays = memo.once(name, lambda: work() | {"seconds": np.array([*self.seconds.values()])})
+        self.seconds, self._done = dict(zip(self._names, arrays["seconds"].tolist(), strict=True)), done
+        return arrays
+
+    def calibrated(self, validation: Rows) -> Arrays:
         fitted = self._fit(np.arange(len(self._train.labels)))
         known = fitted.taught[validation.labels]
         labels = (fitted.taught.cumsum() - 1)[validation.labels[known]]
-        classifiers = {}
+        arrays = {}
         for name, scores in self._scores(fitted, validation.features[known]).items():
             with self._charged_to([name]):
                 temperature = fit_temperature(scores, labels) if len(labels) else 1.0
                 classifier = Classifier(
                     name, fitted.scaler, fitted.machines[name], fitted.taught, temperature
                 )
-                # Taking the stored form now makes the answers before and after saving identical.
-                classifiers[name] = load_classifier(name, classifier.to_arrays())
-        return classifiers
+                arrays |= {f"{name}.{key}": array for key, array in classifier.to_arrays().items()}
+        return arrays
 
     def cross_validated(self, held: np.ndarray, final: dict[str, Classifier]) -> dict[str, np.ndarray]:
         """Each fold borrows the final classifier's calibration."""
@@ -164,6 +177,10 @@ class _Fitter:
         yield
         for name in names:
             self.seconds[name] += (time.perf_counter() - start) / len(names)
+
+
+def _section(arrays: Arrays, prefix: str) -> Arrays:
+    return {key.removeprefix(prefix): array for key, array in arrays.items() if key.startswith(prefix)}
 
 
 def _of_kind(names: Sequence[str], kind: type) -> list[str]:

@@ -1,13 +1,17 @@
 """The genetic search. An individual is a row of genes, one per column, true where the column is used."""
 
+import json
 from typing import Protocol
 
 import numpy as np
 
 from medtl_gui.base.progress import Point, Progress
+from medtl_gui.learning.memo import Memo
 from medtl_gui.learning.selection.settings import SelectionSettings
 
 STAGE = "Genetic search"
+COST_MEMORY = 10  # a cost starts afresh after this many calls for estimates, so a search can resume there
+_PIECE = "search"
 
 
 class Cost(Protocol):
@@ -18,15 +22,28 @@ class Cost(Protocol):
 
 
 def search(
-    cost: Cost, gene_count: int, settings: SelectionSettings, seed: int, progress: Progress
+    cost: Cost,
+    gene_count: int,
+    settings: SelectionSettings,
+    seed: int,
+    progress: Progress,
+    memo: Memo | None = None,
 ) -> tuple[np.ndarray, list[float], list[float]]:
     """The best individual, and the best and mean cost of each generation."""
-    random = np.random.default_rng(seed)
-    population = _never_empty(random.random((settings.population, gene_count)) < 0.5, random)
-    costs = cost.estimates(population)
-    confirmed = np.zeros(len(costs), bool)
-    best_costs, mean_costs = [], []
-    for generation in range(1, settings.generations + 1):
+    random, memo = np.random.default_rng(seed), memo or Memo()
+    if kept := memo.recall(_PIECE):
+        random.bit_generator.state = json.loads(kept["random"].item())
+        population, costs, confirmed = kept["population"], kept["costs"], kept["confirmed"]
+        best_costs, mean_costs = kept["curves"].tolist()
+        progress.note(f"Resuming the genetic search after generation {len(best_costs)}.")
+        for generation, (best, mean) in enumerate(zip(best_costs, mean_costs, strict=True), 1):
+            _draw(generation, best, mean, progress)
+    else:
+        population = _never_empty(random.random((settings.population, gene_count)) < 0.5, random)
+        costs = cost.estimates(population)
+        confirmed = np.zeros(len(costs), bool)
+        best_costs, mean_costs = [], []
+    for generation in range(len(best_costs) + 1, settings.generations + 1):
         children = _mutate(_breed(population, costs, settings.selection_pressure, random), settings, random)
         population = np.concatenate([population, children])
         costs = np.append(costs, cost.estimates(children))
@@ -38,10 +55,18 @@ def search(
 
         best_costs.append(float(costs[0]))
         mean_costs.append(max(float(costs.mean()), best_costs[-1]))
-        progress.report(Point(STAGE, "best", generation, best_costs[-1]))
-        progress.report(Point(STAGE, "mean", generation, mean_costs[-1]))
+        if (generation + 1) % COST_MEMORY == 0:
+            state = {"population": population, "costs": costs, "confirmed": confirmed}
+            state["curves"] = np.array([best_costs, mean_costs])
+            memo.keep(_PIECE, state | {"random": np.array(json.dumps(random.bit_generator.state))})
+        _draw(generation, best_costs[-1], mean_costs[-1], progress)
         progress.step(STAGE, generation, settings.generations)
     return population[0], best_costs, mean_costs
+
+
+def _draw(generation: int, best: float, mean: float, progress: Progress) -> None:
+    progress.report(Point(STAGE, "best", generation, best))
+    progress.report(Point(STAGE, "mean", generation, mean))
 
 
 def _breed(

@@ -6,6 +6,7 @@ import numpy as np
 
 from medtl_gui.base.errors import MedTLError
 from medtl_gui.base.progress import Progress
+from medtl_gui.learning.memo import Memo
 from medtl_gui.learning.rows import Rows, blocks
 from medtl_gui.learning.selection.cost import NeighbourError
 from medtl_gui.learning.selection.genetic import STAGE, search
@@ -24,7 +25,13 @@ class Selection:
 
 
 def select_columns(
-    train: Rows, validation: Rows, settings: SelectionSettings, seed: int, progress: Progress
+    train: Rows,
+    validation: Rows,
+    settings: SelectionSettings,
+    seed: int,
+    progress: Progress,
+    memo: Memo | None = None,
+    device: str = "cpu",
 ) -> Selection:
     if not len(train.labels) or not len(validation.labels):
         raise MedTLError("The genetic search needs both training and validation images.")
@@ -42,9 +49,9 @@ def select_columns(
 
     progress.check()
     cost = NeighbourError(
-        train.columns(columns), validation.columns(columns), settings.class_weighting, progress
+        train.columns(columns), validation.columns(columns), settings.class_weighting, progress, device
     )
-    genes, best_costs, mean_costs = search(cost, len(columns), settings, seed, progress)
+    genes, best_costs, mean_costs = search(cost, len(columns), settings, seed, progress, memo)
     columns = stages[STAGE] = columns[genes]
 
     if settings.kurtosis_gate:
