@@ -6,22 +6,17 @@ from pathlib import Path
 import platformdirs
 
 _PACKAGE = Path(__file__).resolve().parent.parent
+_PACKAGED = _PACKAGE / "_resources"
 
 
 def resource(*parts: str) -> Path:
-    """An icon, a recipe, a starter model or, in the executable only, a backbone's weights."""
-    return _shipped("resources").joinpath(*parts)
+    """A shipped file: inside the package in a wheel or executable, beside it in a checkout."""
+    return (_PACKAGED if _PACKAGED.is_dir() else _PACKAGE.parent / "resources").joinpath(*parts)
 
 
 def manual(*parts: str) -> Path:
-    """A page or picture of the manual."""
-    return _shipped("docs").joinpath(*parts)
-
-
-def _shipped(folder: str) -> Path:
-    """Inside the package in a wheel or executable, beside it in a checkout."""
-    packaged = _PACKAGE / f"_{folder}"
-    return packaged if packaged.is_dir() else _PACKAGE.parent / folder
+    """A page or picture of the manual, which a checkout keeps apart from the resources."""
+    return (_PACKAGED if _PACKAGED.is_dir() else _PACKAGE.parent).joinpath("docs", *parts)
 
 
 def user_path(*parts: str) -> Path:
