@@ -3,8 +3,6 @@
 import os
 from pathlib import Path
 
-import platformdirs
-
 _PACKAGE = Path(__file__).resolve().parent.parent
 _PACKAGED = _PACKAGE / "_resources"
 
@@ -21,4 +19,6 @@ def manual(*parts: str) -> Path:
 
 def user_path(*parts: str) -> Path:
     """A place in the user's MedTL folder, which MEDTL_HOME moves. Nothing is created."""
+    import platformdirs  # start.py imports this module before anything is installed
+
     return Path(os.environ.get("MEDTL_HOME") or platformdirs.user_data_dir("MedTL", False)).joinpath(*parts)
