@@ -4,23 +4,27 @@ import argparse
 import os
 import sys
 from collections.abc import Iterator
-from itertools import islice
+from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING
-
-import numpy as np
 
 from medtl_gui.base.errors import MedTLError
 from medtl_gui.base.memory import reusing_freed_memory
 from medtl_gui.base.progress import Progress
 from medtl_gui.base.tables import write_csv
 from medtl_gui.cli.terminal import terminal_progress
+from medtl_gui.cohorts.threads import cancelling
 from medtl_gui.cohorts.wording import counted
 from medtl_gui.imaging.opening import find_scans, open_scan
+from medtl_gui.imaging.scan import Frame
 from medtl_gui.models.library import find_model
+from medtl_gui.studies.streaming import Answered, answer_frames, read_frames
 
-if TYPE_CHECKING:
-    from medtl_gui.models.model import Model
+CHOSEN_SLICES = (
+    "This model is for slices that a reader has chosen. It gives every slice one of its classes, "
+    "with or without a lesion."
+)
+
+_Place = tuple[str, int]  # a file and a frame
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -41,13 +45,19 @@ def run(arguments: argparse.Namespace) -> None:
     from medtl_gui.models.model_file import load_model
 
     model = load_model(path)
+    if model.card.chosen_slices_only:
+        print(CHOSEN_SLICES)
     header = ["file", "frame", "prediction", "unfamiliar", *(f"p_{name}" for name in model.classes)]
-    failures: list[MedTLError] = []
+    failures: dict[str, list[MedTLError]] = {}
     with terminal_progress() as progress, reusing_freed_memory():
-        rows = _rows(model, _pictures(model, files, failures, progress), arguments.locate, failures)
-        write_csv(arguments.csv, header + ["peak_x", "peak_y"] * arguments.locate, rows)
+        frames = _frames(files, progress)
+        answers = answer_frames(model, frames, progress, expected=len(files), with_heat=arguments.locate)
+        with closing(answers):
+            rows = _rows(answers, arguments.locate, failures)
+            write_csv(arguments.csv, header + ["peak_x", "peak_y"] * arguments.locate, rows)
+    for first, *others in failures.values():
+        print(first, *[f"{counted(len(others), 'later frame')} failed too."] * bool(others), file=sys.stderr)
     if failures:
-        print(*failures, sep="\n", file=sys.stderr)
         raise MedTLError(f"{counted(len(failures), 'file')} could not be read; {arguments.csv} has the rest.")
 
 
@@ -61,34 +71,31 @@ def _files(given: str) -> list[str]:
     return [os.path.join(given, path.relative_to(folder)) for path in found]  # noqa: PTH118
 
 
-def _pictures(
-    model: "Model", files: list[str], failures: list[MedTLError], progress: Progress
-) -> Iterator[tuple[str, int, np.ndarray]]:
+def _frames(files: list[str], progress: Progress) -> Iterator[tuple[_Place, Frame | MedTLError]]:
     for done, file in enumerate(files):
         try:
-            with open_scan(Path(file)) as scan:
-                for warning in scan.warnings:  # such as a video that ends early
-                    progress.note(f"{file}: {warning}")
-                for index in range(scan.frame_count):
-                    progress.step(
-                        "Predicting", done * scan.frame_count + index, len(files) * scan.frame_count
-                    )
-                    yield file, index, model.picture(scan.frame(index))
+            scan = open_scan(Path(file), cancelling(progress))
         except MedTLError as error:
-            failures.append(error)
+            yield (file, 0), error
+            continue
+        with scan:
+            for warning in scan.warnings:  # such as a video that ends early
+                progress.note(f"{file}: {warning}")
+            for index, frame in read_frames(scan):
+                progress.step("Predicting", done * scan.frame_count + index, len(files) * scan.frame_count)
+                yield (file, index), frame
 
 
 def _rows(
-    model: "Model", pictures: Iterator[tuple[str, int, np.ndarray]], locate: bool, failures: list[MedTLError]
+    answers: Iterator[Answered[_Place]], locate: bool, failures: dict[str, list[MedTLError]]
 ) -> Iterator[list[object]]:
-    from medtl_gui.models.model import BATCH
-
-    written = 0
-    while batch := list(islice(pictures, BATCH)):
-        answers = model.answer([picture for _, _, picture in batch], with_heat=locate)
-        for (file, index, _), answer in zip(batch, answers, strict=True):
+    written = False
+    for each in answers:
+        if answer := each.answer:
             peak = [round(value, 4) for value in answer.peak()] if locate else []
-            yield [file, index, answer.label, int(answer.unfamiliar), *answer.probabilities.round(6), *peak]
-        written += len(batch)
+            yield [*each.tag, answer.label, int(answer.unfamiliar), *answer.probabilities.round(6), *peak]
+            written = True
+        elif each.error:
+            failures.setdefault(each.tag[0], []).append(each.error)
     if failures and not written:  # an earlier table is worth more than an empty one
-        raise failures[0]
+        raise next(iter(failures.values()))[0]

@@ -84,6 +84,10 @@ class Scan(ABC):
         """The file that holds a frame, and the frame's number when that file is opened alone."""
         return self.path, index
 
+    def stored_frame(self, index: int) -> int:
+        """A frame's number in the order in which its file stores them."""
+        return self.source(index)[1]
+
     def files(self) -> list[Path]:
         """Every file that the frames come from, in their order."""
         return list(dict.fromkeys(self.source(index)[0] for index in range(self.frame_count)))

@@ -10,7 +10,7 @@ import numpy as np
 from medtl_gui.base.progress import Progress, TimeLeft
 from medtl_gui.imaging.scan import BadFile, Scan
 from medtl_gui.studies.scores import Scores
-from medtl_gui.studies.store import evict_scores, load_scores, save_scores, study_key
+from medtl_gui.studies.store import load_scores, save_scores, study_key, tidy_scores
 from medtl_gui.studies.streaming import answer_frames, read_frames
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ def scan_study(
         finally:
             on_scores(scores.copy())
             save_scores(scores)
-            evict_scores()
+            tidy_scores(scores.study)
     return scores
 
 

@@ -9,7 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from medtl_gui import __version__
-from medtl_gui.base.files import atomic_path
+from medtl_gui.base.eviction import keep_within
+from medtl_gui.base.files import atomic_path, remove_scratch_files
 from medtl_gui.base.paths import user_path
 from medtl_gui.base.progress import Progress
 from medtl_gui.imaging.scan import Scan
@@ -67,15 +68,10 @@ def load_scores(study: str, model: str, model_name: str = "") -> Scores | None:
     return None
 
 
-def evict_scores() -> None:
-    """Removes the scores used longest ago, until the rest fit. The newest always stay."""
-    with suppress(OSError):  # another MedTL may be at the same task
-        files = [(path.stat(), path) for path in user_path("studies").glob("*/scores-*.npz")]
-        room = MOST_BYTES
-        for at, (status, path) in enumerate(sorted(files, key=lambda each: -each[0].st_mtime)):
-            room -= status.st_size
-            if room < 0 and at:
-                path.unlink()
+def tidy_scores(study: str) -> None:
+    """Removes what a killed scan of this study left, and the oldest scores of any study that do not fit."""
+    remove_scratch_files(study_folder(study), older_than=3600)
+    keep_within(user_path("studies").glob("*/scores-*.npz"), MOST_BYTES)
 
 
 def _path(study: str, model: str) -> Path:

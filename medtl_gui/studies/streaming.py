@@ -1,6 +1,6 @@
 """Frames in, answers out: the one way in which many frames meet a model."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from typing import TYPE_CHECKING, Generic, TypeVar
@@ -44,7 +44,7 @@ def answer_frames(
     *,
     expected: int = 0,
     with_heat: bool = False,
-) -> Iterator[Answered[Tag]]:
+) -> Generator[Answered[Tag], None, None]:
     """In order. `frames` is drawn on in another thread; `expected` is how many there are, if known."""
     pictures = ((tag, each if isinstance(each, MedTLError) else model.picture(each)) for tag, each in frames)
     while batch := list(islice(pictures, 16)):

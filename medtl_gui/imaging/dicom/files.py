@@ -69,6 +69,9 @@ class DicomFile(StackedScan):
             if find_gaps(depths.tolist()) or repeats.min() < repeats.max():
                 self.warnings += ("Slices are missing from at least one of its passes.",)
 
+    def stored_frame(self, index: int) -> int:
+        return self._order[index]
+
     def _read(self, index: int) -> Frame:
         index = self._order[index]
         stored = self._pixel_data.stored(index)
