@@ -9,7 +9,9 @@ from torch import Tensor
 
 from medtl_gui.base.errors import MedTLError
 from medtl_gui.learning.alexnet import LAYER_MODULES
+from medtl_gui.learning.torch_file import check_torch_file
 
+_MOST_BYTES = 1 << 30  # four times the largest backbone
 _ONNX_LAYERS = ("conv1", "conv2", "conv3", "conv4", "conv5", "fc6", "fc7")
 
 
@@ -24,9 +26,13 @@ def read_weights(path: Path) -> Weights:
         raise MedTLError(
             f"The weights file {path} does not exist. Choose another, or name none to download them."
         )
+    if path.stat().st_size > _MOST_BYTES:
+        raise MedTLError(f"{path} is over 1 GB, so it is not the weights of a backbone that MedTL has.")
     readers = {".onnx": _read_bvlc_alexnet, ".pth": _read_torch, ".pt": _read_torch, ".bin": _read_torch}
     try:
         tensors = readers.get(path.suffix.lower(), load_file)(path)
+        if not all(tensor.isfinite().all() for tensor in tensors.values()):
+            raise ValueError("some weights are not numbers")
         return Weights(path, {f"body.{key}": tensor.detach() for key, tensor in tensors.items()})
     except Exception as error:  # each reader has failures of its own, and none is a user's word
         raise MedTLError(
@@ -36,6 +42,7 @@ def read_weights(path: Path) -> Weights:
 
 
 def _read_torch(path: Path) -> dict[str, Tensor]:
+    check_torch_file(path)
     return torch.load(path, map_location="cpu", weights_only=True)
 
 

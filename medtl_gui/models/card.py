@@ -2,36 +2,45 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from medtl_gui import __version__
 from medtl_gui.base.errors import MedTLError
 from medtl_gui.base.files import check_format_version
+from medtl_gui.learning.catalogue import BACKBONES
 from medtl_gui.models.class_names import is_healthy
 
 FORMAT = 2
-MOST_FILE_BYTES = 2 << 30
+MOST_FILE_BYTES = 4 << 30
 MOST_HEADER_BYTES = 2 << 20
+_PIXELS_AT_ONCE = 1 << 22
+_PRIVATE_KEYS = ("labels", "weights", "patient_pattern", "scheduler")  # paths, hosts and patterns
+_CONTROLS = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")  # a terminal would obey them
 
-Text = Annotated[str, Field(max_length=4000)]
+Printable = AfterValidator(
+    lambda text: _CONTROLS.sub("\ufffd", text).replace("\r\n", "\n").replace("\r", "\n")
+)
+Text = Annotated[str, Field(max_length=4000), Printable]
+Measure = Annotated[float, Field(ge=-1000, le=1000)]
 Count = Annotated[int, Field(ge=0, le=10**12)]
 
 
 class Figure(BaseModel):
-    """A measure in 0..1, with its 95% interval."""
+    """A measure as a fraction, with its 95% interval."""
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
     name: Text
-    value: float
-    low: float | None = None
-    high: float | None = None
+    value: Measure
+    low: Measure | None = None
+    high: Measure | None = None
 
 
 class Card(BaseModel):
@@ -40,7 +49,7 @@ class Card(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     classes: Annotated[tuple[Text, ...], Field(min_length=2, max_length=1000)]
-    question: str
+    question: Annotated[str, Field(max_length=30_000), Printable]
     backbone: Text
     image_size: Annotated[int, Field(ge=64, le=1024)]
     enhancement: Literal["none", "bottom-hat", "dehazed", "ycbcr"]
@@ -49,7 +58,7 @@ class Card(BaseModel):
     made_with: Text = __version__
     applies_to: Text = ""
     credit: Text = ""  # for the data, with its terms
-    weaknesses: Annotated[tuple[Text, ...], Field(max_length=100)] = ()
+    weaknesses: Annotated[tuple[Text, ...], Field(max_length=1000)] = ()
     figures: Annotated[tuple[Figure, ...], Field(max_length=3000)] = ()
     measured_on: Text = ""  # the figures' patients, images and split, and whether by sibling models
     training_counts: tuple[Count, ...] = ()  # images, in the order of the classes
@@ -58,6 +67,12 @@ class Card(BaseModel):
     chosen_slices_only: bool = False  # never chosen, or swept over a study, unasked
     views: Annotated[int, Field(ge=1, le=8)] = 1  # flips that are averaged for an answer
 
+    @field_validator("recipe")
+    @classmethod
+    def _without_private_keys(cls, recipe: dict[str, Any]) -> dict[str, Any]:
+        """On opening too, so that repeating a stranger's recipe reaches for no file or host of theirs."""
+        return {key: value for key, value in recipe.items() if key not in _PRIVATE_KEYS}
+
     @model_validator(mode="after")
     def _one_of_each_class(self) -> Self:
         if len(set(self.classes)) < len(self.classes):
@@ -65,6 +80,11 @@ class Card(BaseModel):
         if len(self.training_counts) not in (0, len(self.classes)):
             raise ValueError("the training counts do not match the classes")
         return self
+
+    @property
+    def most_at_once(self) -> int:
+        """Pictures in one pass of the network, which bounds its memory."""
+        return max(1, _PIXELS_AT_ONCE // (self.image_size**2 * self.views))
 
     @property
     def healthy_classes(self) -> tuple[str, ...]:
@@ -103,7 +123,12 @@ def read_header(path: Path) -> Header:
         card = description["card"]
         if description["format"] == 1:
             card = card | {kind: description["familiarity"][kind] for kind in ("grey", "colour")}
-        return Header(Card.model_validate(card), hashlib.sha256(text.encode()).hexdigest()[:12], description)
+        header = Header(
+            Card.model_validate(card), hashlib.sha256(text.encode()).hexdigest()[:12], description
+        )
+    if header.card.backbone not in BACKBONES:
+        raise MedTLError(f"{path} is damaged, or has a backbone that only a newer MedTL knows.")
+    return header
 
 
 @contextmanager
@@ -111,5 +136,7 @@ def reading_model(path: Path, *failures: type[Exception]) -> Iterator[None]:
     """Whatever is wrong with the contents becomes one message."""
     try:
         yield
-    except (LookupError, TypeError, ValueError, RecursionError, *failures) as error:
+    except (ArithmeticError, LookupError, RuntimeError, TypeError, ValueError, *failures) as error:
+        if "DefaultCPUAllocator" in str(error) and isinstance(error, RuntimeError):
+            raise MemoryError from error  # torch's word for it: the file is not to blame
         raise MedTLError(f"{path} is damaged, incomplete or not a MedTL model.") from error

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 from collections.abc import Mapping
 from dataclasses import fields
 from pathlib import Path
@@ -15,6 +16,7 @@ from torch import Tensor
 
 from medtl_gui.base.errors import MedTLError
 from medtl_gui.cohorts.fingerprints import FINGERPRINT_BYTES
+from medtl_gui.imaging.scan import Frame
 from medtl_gui.learning.backbones import network_outline
 from medtl_gui.learning.classifiers import load_classifier
 from medtl_gui.learning.compute import Compute
@@ -26,6 +28,7 @@ from medtl_gui.models.familiarity import Familiarity
 from medtl_gui.models.model import Model
 from medtl_gui.models.names import model_name
 
+_MOST_VALUES, _LONGEST_AXIS = 1 << 24, 1 << 16  # in an array of a Decision or a Familiarity
 Part = TypeVar("Part", Decision, Familiarity)
 
 
@@ -65,7 +68,12 @@ def load_model(path: Path) -> Model:
             raise MedTLError(f"{path} is damaged: its contents have changed since it was saved.")
         if description["format"] == 1 and "columns" in tensors:
             tensors["decision/columns"] = tensors.pop("columns")
-        return _assemble(header, tensors, model_name(path))
+    with reading_model(path, MedTLError), np.errstate(all="ignore"):
+        _check_arrays(tensors)
+        model = _assemble(header, tensors, model_name(path))
+        _check_decision(model.decision, len(model.classes))
+        _try_out(model)
+    return model
 
 
 def _values(part: Decision | Familiarity) -> dict[str, Any]:
@@ -117,8 +125,9 @@ def _assemble(header: Header, tensors: Mapping[str, Tensor], name: str) -> Model
 def _network(card: Card, weights: Mapping[str, Tensor]) -> Network:
     network = network_outline(card.backbone, len(card.classes))
     wanted = network.state_dict()
-    if {key: each.shape for key, each in weights.items()} != {key: t.shape for key, t in wanted.items()}:
-        raise ValueError("the weights do not fit the backbone")
+    _require(weights.keys() == wanted.keys())
+    for key, each in wanted.items():
+        _require(weights[key].shape == each.shape and weights[key].dtype in (each.dtype, torch.float16))
     network.load_state_dict({key: weights[key].to(each.dtype) for key, each in wanted.items()}, assign=True)
     return Compute().place(network).eval()
 
@@ -130,9 +139,40 @@ def _part(kind: type[Part], stored: Mapping[str, Any], **built: Any) -> Part:
 
 
 def _checked(value: Any, hint: Any) -> Any:
+    _require(not (isinstance(value, float) and math.isnan(value)))
     kinds = (hint, *get_args(hint))
     if np.ndarray not in kinds:
         return TypeAdapter(hint, config={"arbitrary_types_allowed": True}).validate_python(value)
-    if isinstance(value, np.ndarray) or (value is None and type(None) in kinds):
-        return value
-    raise TypeError("an array is missing")
+    _require(isinstance(value, np.ndarray) or (value is None and type(None) in kinds))
+    return value
+
+
+def _check_arrays(tensors: Mapping[str, Tensor]) -> None:
+    _require(tensors["seen"].dtype == torch.uint8)
+    for key, tensor in tensors.items():
+        array = tensor.numpy()
+        _require(array.dtype.kind in "biuf" and bool(np.isfinite(array).all()))
+        if key.startswith(("decision/", "familiarity/")):
+            _require(array.size <= _MOST_VALUES and max(array.shape, default=0) <= _LONGEST_AXIS)
+            # An axis of 1 would be broadcast, to any size.
+            _require(1 not in (array.shape if array.ndim > 2 else array.shape[1:]))
+
+
+def _check_decision(decision: Decision, classes: int) -> None:
+    _require(0 < decision.temperature < math.inf and 0 <= decision.threshold <= 1)
+    _require(decision.positive is None or (classes == 2 and decision.positive in (0, 1)))
+    if classifier := decision.classifier:
+        columns = np.asarray(decision.columns)
+        _require(columns.shape == (classifier.column_count,) and columns.dtype.kind in "iu")
+        _require(columns.min() >= 0 and classifier.class_count == classes)
+
+
+def _try_out(model: Model) -> None:
+    """Parts that do not fit one another fail here, not on a patient's scan. It also warms the network up."""
+    ramp = np.add.outer(np.arange(128, dtype=np.uint8), np.arange(128, dtype=np.uint8))
+    model.answer([model.picture(Frame(ramp))])
+
+
+def _require(sound: bool) -> None:
+    if not sound:
+        raise ValueError("a part of the model is missing or does not fit")

@@ -18,6 +18,7 @@ def make_application() -> QApplication:
     sys.setswitchinterval(0.001)
     application = QApplication(sys.argv[:1])
     application.setApplicationName("MedTL")
+    application.setDesktopFileName("medtl")
     application.setApplicationVersion(__version__)
     application.setWindowIcon(QIcon(str(resource("icons", "medtl.svg"))))
     apply_theme(application)

@@ -1,7 +1,6 @@
 """The manual, read offline from the same pages as `docs/`."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 from PySide6.QtCore import Qt, QUrl
 from PySide6.QtGui import QDesktopServices, QImage, QKeySequence, QShortcut, QTextCursor, QTextDocument
@@ -17,7 +16,7 @@ from PySide6.QtWidgets import (
 )
 
 from medtl_gui.base.errors import MedTLError
-from medtl_gui.base.paths import resource
+from medtl_gui.base.paths import manual
 from medtl_gui.ui.help_style import heading_position, style_page
 from medtl_gui.ui.widgets import button
 from medtl_gui.ui.worker import Worker
@@ -32,13 +31,8 @@ class Manual:
     pictures: dict[str, QImage]
 
 
-def manual_folder() -> Path:
-    """Among the resources in a wheel or executable, and beside them in a checkout."""
-    return resource("docs") if resource("docs").is_dir() else resource().parent / "docs"
-
-
 def read_manual(pixel_ratio: float) -> Manual:
-    folder = manual_folder()
+    folder = manual()
     texts = {path.name: path.read_text(encoding="utf-8") for path in folder.glob("*.md")}
     if not texts:
         raise MedTLError(f"The manual is missing from {folder}. Install MedTL again.")
@@ -98,10 +92,10 @@ class HelpWindow(QDialog):
             self._visited.append((self.page, self.text.verticalScrollBar().value()))
             self._draw(name)
 
-    def _take(self, manual: Manual) -> None:
-        self._manual = manual
-        self.contents.addItems([_title(text) for text in manual.pages.values()])
-        self._draw(self.page if self.page in manual.pages else next(iter(manual.pages)))
+    def _take(self, book: Manual) -> None:
+        self._manual = book
+        self.contents.addItems([_title(text) for text in book.pages.values()])
+        self._draw(self.page if self.page in book.pages else next(iter(book.pages)))
         self.text.setFocus()
 
     def _draw(self, name: str) -> None:

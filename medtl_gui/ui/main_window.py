@@ -134,7 +134,7 @@ class MainWindow(QMainWindow):
         models.addAction("&Library…", QKeySequence("Ctrl+L"), self.show_library)
         models.addAction("&Import…", lambda: self.show_library().ask_to_import())
         help_ = self.menuBar().addMenu("&Help")
-        help_.addAction("For &radiologists", lambda: self.show_manual("radiologists.md"))
+        help_.addAction("For &radiologists", QKeySequence("F1"), lambda: self.show_manual("radiologists.md"))
         help_.addAction("For r&esearchers", lambda: self.show_manual("researchers.md"))
         help_.addSeparator()
         help_.addAction("&Mouse and keys", self.read.show_shortcuts)

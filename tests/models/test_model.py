@@ -121,7 +121,9 @@ def test_the_heat_explains_the_classifier_and_survives_saving(marked, name, draw
     )
     fitted = fit_classifiers([name], train, validation, class_weighting=True, seed=0, progress=Progress())
     decision = Decision(classifier=fitted[name].classifier, columns=np.arange(768))
-    save_model(replace(load_model(drawn_model), decision=decision), tmp_path / "m.medtl")
+    model = load_model(drawn_model)
+    card = model.card.model_copy(update={"classes": ("a", "b"), "training_counts": ()})
+    save_model(replace(model, card=card, network=network, decision=decision), tmp_path / "m.medtl")
     loaded = load_model(tmp_path / "m.medtl").decision
     one = [each[-1:] for each in maps]
     with torch.no_grad():

@@ -11,6 +11,9 @@ from medtl_gui.base.errors import MedTLError
 from medtl_gui.base.progress import Progress
 from medtl_gui.learning.classifiers.points import Points
 
+_LARGEST = float(np.finfo(np.float32).max)
+_MOST_INTEGERS = 1 << 25
+
 
 @dataclass(frozen=True)
 class Training:
@@ -38,12 +41,14 @@ class Stored:
     arrays: Mapping[str, np.ndarray]
 
     def floats(self, key: str, *shape: int | None) -> np.ndarray:
-        array = self._array(key, "f", shape).astype(np.float32, copy=False)
-        self.require(np.isfinite(array).all(), key)
-        return array
+        array = self._array(key, "f", shape)
+        self.require(array.itemsize >= 4, key)  # widening it would double the memory that the file takes
+        self.require(array.min() > -_LARGEST and array.max() < _LARGEST, key)
+        return array.astype(np.float32, copy=False)
 
     def integers(self, key: str, *shape: int | None, least: int = 0, below: int) -> np.ndarray:
         array = self._array(key, "iu", shape)
+        self.require(array.size <= _MOST_INTEGERS, key)
         self.require(least <= array.min() and array.max() < below, key)
         return array.astype(np.int64, copy=False)
 

@@ -10,6 +10,7 @@ from medtl_gui.learning.classifiers.threads import map_in_threads
 
 TREES = 30
 _LEAF = -1
+_MOST_LEVELS = 2000  # grown trees have tens
 # Sorting is most of the work, and few distinct values sort faster. Among many columns that costs no accuracy.
 _STEPS = 2  # per standard deviation
 _MANY_COLUMNS = 256
@@ -62,9 +63,19 @@ class BaggedTrees:
         # With one way into each node, no walk from a root can loop.
         entries = np.append(roots, children[children[:, 0] != _LEAF])
         stored.require(np.array_equal(np.sort(entries), np.arange(nodes)), "children")
+        stored.require(len(roots) <= 10 * TREES and _is_shallow(roots, children), "children")
         shares = stored.floats("shares", nodes, classes)
         stored.require(shares.min() >= 0, "shares")
         return Forest(roots, stored.integers("columns", nodes, below=columns), thresholds, children, shares)
+
+
+def _is_shallow(roots: np.ndarray, children: np.ndarray) -> bool:
+    level = roots
+    for _ in range(_MOST_LEVELS):
+        level = children[level[children[level, 0] != _LEAF]].ravel()
+        if not len(level):
+            return True
+    return False
 
 
 @dataclass(frozen=True)
