@@ -10,6 +10,7 @@ from matplotlib.lines import Line2D
 from medtl_gui.reports.fonts import add_fallbacks, text_width, wrapped
 from medtl_gui.reports.items import PRINT, Chart, Table, cell_text
 
+WIDE, NARROW = 7.0, 4.8
 _LEADING = 1.4
 _TABLE_FONT = 6.5
 _COLUMN_GAP = 0.12
@@ -40,6 +41,14 @@ def text_blocks(
         return Block(_LEADING * size / 72, paint, keep_with_next=keep or bold)
 
     return [line_block(line) for line in wrapped(text, width, size, bold)]
+
+
+def chart_blocks(chart: Chart, width: float) -> list[Block]:
+    return [
+        *text_blocks(chart.title, width, 9.5, bold=True),
+        Block(chart.height, chart=chart, keep_with_next=True),
+        *text_blocks(chart.caption, width, 7, PRINT.muted, keep=True),
+    ]
 
 
 def table_blocks(table: Table, width: float) -> list[Block]:
@@ -101,7 +110,7 @@ def total_height(blocks: Sequence[Block]) -> float:
 
 def page_figure(blocks: Sequence[Block], size: tuple[float, float], margin: float, narrow: float) -> Figure:
     """`narrow` is the width of a chart that is not wide."""
-    figure = Figure(size, layout="constrained")
+    figure = Figure(size, layout="constrained" if any(block.chart for block in blocks) else None)
     top, edges, charts = size[1] - margin, [size[1]], []
     for block in blocks:
         if block.paint:

@@ -1,0 +1,1 @@
+"""The Worklist tab: a folder of many patients as one table."""
