@@ -4,7 +4,7 @@ python3 start.py [PATH...]           open the window
 python3 start.py train ...           or any other medtl command
 python3 start.py test [OPTION...]    run the tests; options go to pytest
 python3 start.py lint                check style, types and imports
-python3 start.py package [FOLDER]    build the executable, into FOLDER/MedTL (default: dist)
+python3 start.py package [FOLDER]    build the executable and its packages (default: dist; see --help)
 """
 
 from __future__ import annotations
@@ -144,7 +144,6 @@ def main(arguments: list[str]) -> int:
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit(f"MedTL needs Python 3.11 or newer, and this is {sys.version.split()[0]}.")
     first, rest = (arguments[0] if arguments else ""), arguments[1:]
-    output = Path(rest[0]).resolve() if first == "package" and rest else ROOT / "dist"
     chores: dict[str, list[list[object]]] = {
         "test": [[PYTHON, "-m", "pytest", *rest]],
         "lint": [
@@ -152,12 +151,6 @@ def main(arguments: list[str]) -> int:
             [PYTHON, "-m", "ruff", "format", "--check"],
             [PYTHON, "-m", "mypy"],
             [PROGRAMS / "lint-imports"],
-        ],
-        "package": [
-            [
-                *(PYTHON, "-m", "PyInstaller", "--noconfirm", "packaging/medtl.spec"),
-                *("--distpath", output, "--workpath", output / "work"),
-            ]
         ],
     }
     from medtl_gui.cli.main import is_command  # it needs only the standard library
@@ -172,6 +165,8 @@ def main(arguments: list[str]) -> int:
         return status
     if advice:
         sys.exit(advice)
+    if first == "package":  # each edition has an environment of its own
+        return run([[sys.executable, ROOT / "packaging" / "build.py", *rest]], None)
     install_project("")
     if os.name == "posix":
         os.execv(PROGRAMS / "medtl", ["medtl", *arguments])
