@@ -22,11 +22,14 @@ class Readout:
         return Readout(self.scores[rows], self.fused[rows], self.texture[rows])
 
 
-def read_maps(network: Network, maps: list[Tensor], fuse: bool) -> Readout:
+def readout_parts(network: Network, maps: list[Tensor], fuse: bool) -> tuple[Tensor, ...]:
     stages = network.stages(maps)
     fused = torch.cat(stages, 1) if fuse else stages[0][:, :0]
-    parts = (network.head(stages[1]), fused, maps[0].mean((2, 3)))
-    return Readout(*(part.float().cpu().numpy() for part in parts))
+    return network.head(stages[1]), fused, maps[0].mean((2, 3))
+
+
+def read_maps(network: Network, maps: list[Tensor], fuse: bool) -> Readout:
+    return Readout(*(part.float().cpu().numpy() for part in readout_parts(network, maps, fuse)))
 
 
 @torch.inference_mode()

@@ -1,6 +1,7 @@
 """timm's backbones behind the Network interface."""
 
 import re
+import threading
 from typing import Any
 
 import timm
@@ -13,6 +14,11 @@ from medtl_gui.learning.network import Network
 _BLOCK = re.compile(
     r"(layer\d\.\d+|blocks(\.\d+){1,2}|stages\.\d\.blocks\.\d+|features\.denseblock\d\.denselayer\d+|conv_head)"
 )
+_passing = threading.local()  # the viewer and a scan may be inside one network at once
+
+
+def _keep_earlier(_module: nn.Module, _inputs: object, output: Tensor) -> None:
+    _passing.earlier = output
 
 
 class TimmNetwork(Network):
@@ -24,16 +30,15 @@ class TimmNetwork(Network):
         any_size = {"dynamic_img_size": True, "dynamic_img_pad": True} if self._transformer else {}
         self.body = timm.create_model(name, num_classes=0, **any_size)  # type: ignore[arg-type]
         quicken_depthwise(self.body)
+        self.body.get_submodule(self.body.feature_info[-2]["module"]).register_forward_hook(_keep_earlier)
         self.head = nn.Linear(self.body.head_hidden_size, classes)
         nn.init.normal_(self.head.weight, std=0.01)
         nn.init.zeros_(self.head.bias)
 
     def maps(self, pictures: Tensor) -> list[Tensor]:
-        earlier: list[Tensor] = []
-        stage = self.body.get_submodule(self.body.feature_info[-2]["module"])
-        with stage.register_forward_hook(lambda _module, _inputs, output: earlier.append(output)):
-            last = self.body.forward_features(self.standardised(pictures))
-        return [self._patches(tokens) if self._transformer else tokens for tokens in (earlier[0], last)]
+        last = self.body.forward_features(self.standardised(pictures))
+        earlier = vars(_passing).pop("earlier")
+        return [self._patches(tokens) if self._transformer else tokens for tokens in (earlier, last)]
 
     def _patches(self, tokens: Tensor) -> Tensor:
         patches = tokens[:, self.body.num_prefix_tokens :].transpose(1, 2)

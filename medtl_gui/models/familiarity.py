@@ -33,7 +33,11 @@ class Familiarity:
     def declines(self, pictures: np.ndarray, texture: np.ndarray) -> np.ndarray:
         seen_kind = np.where(in_colour(pictures), self.colour, self.grey)
         blank = pictures[:, ::4, ::4].std(axis=(1, 2)).max(axis=1) < _BLANK
-        return ~seen_kind | blank | ~(_distances(texture, self.centre, self.whitening) <= self.limit)
+        return ~seen_kind | blank | ~(self.strangeness(texture) <= 1)
+
+    def strangeness(self, texture: np.ndarray) -> np.ndarray:
+        """1 at the limit."""
+        return _distances(texture, self.centre, self.whitening) / max(self.limit, 1e-12)
 
 
 def in_colour(pictures: np.ndarray) -> np.ndarray:
