@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     path = find_model(arguments.model)
 
-    from medtl_gui.experiments.outside_test import evaluate
+    from medtl_gui.experiments.outside_test import evaluate, trained_slices
     from medtl_gui.experiments.results import load_results
     from medtl_gui.experiments.run_folder import RunFolder
     from medtl_gui.models.model_file import load_model
@@ -26,7 +26,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     RunFolder(arguments.out).check_free()
     model = load_model(path)
-    options = CohortOptions.checked({"slices": model.card.recipe["slices"]} | changes_of(arguments))
+    options = CohortOptions.checked({"slices": trained_slices(model)} | changes_of(arguments))
     with terminal_progress() as progress:
         evaluate(model, audited_aloud(arguments.data, options, progress), options, arguments.out, progress)
     print(f"\n{summary_text(load_results(arguments.out))}\n\nThe results are in {arguments.out}.")

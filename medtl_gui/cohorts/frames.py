@@ -1,7 +1,9 @@
 """Reads the frames of many samples, opening each volume once."""
 
+import os
 from collections.abc import Iterator, Sequence
 from itertools import groupby
+from pathlib import Path
 
 from medtl_gui.base.errors import MedTLError
 from medtl_gui.base.progress import Progress
@@ -32,6 +34,7 @@ def read_frames(
         try:
             scan = open_scan(path, cancelling(progress))
         except MedTLError as error:
+            _require_present(path)
             for row in rows:
                 yield row, error
             continue
@@ -41,4 +44,13 @@ def read_frames(
                 try:
                     yield row, scan.frame(samples[row].frame)
                 except MedTLError as error:
+                    _require_present(path)
                     yield row, error
+
+
+def _require_present(path: Path) -> None:
+    """Leaving out all that a drive took with it would quietly train on part of the cohort."""
+    if not os.path.lexists(path):
+        raise MedTLError(
+            f"{path} was there a moment ago and is gone. If its drive was unplugged, connect it and try again."
+        )

@@ -16,7 +16,7 @@ from medtl_gui.experiments.result_data import Results
 from medtl_gui.experiments.timing import Countdown, Timing
 from medtl_gui.learning.classifiers import fit_classifiers
 from medtl_gui.learning.classifiers.classifier import softmax
-from medtl_gui.learning.fine_tuning import CURVES, _epochs_since_best
+from medtl_gui.learning.fine_tuning import CURVES, best_epoch
 from medtl_gui.learning.rows import Rows
 from medtl_gui.models.decision import Decision
 from medtl_gui.models.model import Model
@@ -68,8 +68,7 @@ class FinalFit:
             return recipe.epochs
         curves = {(c.chart, c.series): c.y for c in results.curves if c.run == results.chosen_run}
         by_epoch = zip(*(curves[line] for line in CURVES.values()), strict=True)
-        history = [dict(zip(CURVES, measures, strict=True)) for measures in by_epoch]
-        return len(history) - _epochs_since_best(history)
+        return best_epoch([dict(zip(CURVES, measures, strict=True)) for measures in by_epoch])
 
 
 def recalibrated(decision: Decision, probabilities: np.ndarray, labels: np.ndarray) -> Decision:

@@ -43,6 +43,7 @@ def with_full_card(model: Model, recipe: Recipe, results: Results, *, on_all: bo
     own = [line.strip() for line in recipe.weaknesses.splitlines() if line.strip()]
     written: dict[str, Any] = {
         "question": question_of(recipe, results.classes),
+        "synthetic": results.synthetic,
         "applies_to": recipe.applies_to,
         "credit": recipe.credit,
         "chosen_slices_only": recipe.chosen_slices_only,

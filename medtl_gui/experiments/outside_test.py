@@ -36,7 +36,7 @@ def evaluate(
     cohort = without_seen(_in_model_classes(cohort, model), model.seen)
     answers = _answers(model, cohort, progress)
     notes = []
-    if cohort.volumes and options.slices != (trained_on := model.card.recipe["slices"]):
+    if cohort.volumes and options.slices != (trained_on := trained_slices(model)):
         notes.append(f"The model was trained on slices “{trained_on}” and tested on “{options.slices}”.")
     if declined := sum(answer.unfamiliar for answer in answers):
         notes.append(
@@ -53,7 +53,7 @@ def evaluate(
     positive = model.decision.positive
     outcome = Outcome(
         kind="evaluation",
-        recipe=Recipe.checked(model.card.recipe | {"slices": options.slices}),
+        recipe=_recipe_of(model).model_copy(update={"slices": options.slices}),
         cohort=cohort,
         classes=classes,
         groups=cohort.groups,
@@ -68,6 +68,15 @@ def evaluate(
     )
     save_results(folder, outcome, progress)
     remember_run(folder)
+
+
+def trained_slices(model: Model) -> str:
+    return _recipe_of(model).slices
+
+
+def _recipe_of(model: Model) -> Recipe:
+    """A later release's model may have keys that this one lacks."""
+    return Recipe.checked({key: v for key, v in model.card.recipe.items() if key in Recipe.model_fields})
 
 
 def _in_model_classes(cohort: AuditedCohort, model: Model) -> AuditedCohort:

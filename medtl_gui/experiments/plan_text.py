@@ -1,5 +1,6 @@
 """A plan in words, as shown before training starts."""
 
+import math
 from dataclasses import replace
 
 from medtl_gui.base.progress import spoken_duration
@@ -34,9 +35,27 @@ def describe_plan(plan: Plan, timing: Timing, left: list[Job] | None = None) -> 
         lines["Positive class"] = recipe.positive_class
     if recipe.final_fit:
         lines["Final fit"] = "once tested, the model is trained again on all images"
-    lines["Device"] = f"{available_devices()[plan.compute.device]} · {plan.compute.precision}"
     plan = replace(plan, jobs=left or plan.jobs)
+    lines["Device"] = _devices(plan)
     networks = f" for {len(plan.jobs)} networks" if len(plan.jobs) > 1 else ""
     sooner = ", or less if training stops early" if 0 < recipe.patience < recipe.epochs - 1 else ""
-    lines["Estimated time"] = f"about {spoken_duration(timing.total(plan))}{networks}{sooner}"
+    alike = ", at this computer’s speed" if plan.reach.scheduler else ""
+    lines["Estimated time"] = f"about {spoken_duration(_seconds(plan, timing))}{networks}{alike}{sooner}"
     return lines
+
+
+def _devices(plan: Plan) -> str:
+    reach = plan.reach
+    if not reach.spreads(len(plan.evaluation_jobs)):
+        return f"{available_devices()[plan.compute.device]} · {plan.compute.precision}"
+    if reach.scheduler:
+        return (
+            f"the cluster at {reach.scheduler} ({counted(reach.workers, 'worker')}), which is sent the images"
+        )
+    return f"{reach.workers} × {available_devices()[plan.compute.device]} · {plan.compute.precision}"
+
+
+def _seconds(plan: Plan, timing: Timing) -> float:
+    shared = [timing.of_job(plan, job) for job in plan.evaluation_jobs]
+    rounds = math.ceil(len(shared) / max(plan.reach.workers, 1))
+    return timing.total(plan) - sum(shared) * (1 - rounds / max(len(shared), 1))

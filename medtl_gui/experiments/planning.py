@@ -1,5 +1,6 @@
 """Settles and checks everything before the first step of training, so that nothing fails hours in."""
 
+from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
@@ -14,6 +15,7 @@ from medtl_gui.cohorts.splits import Split, SplitPlan, plan_splits
 from medtl_gui.experiments.effort import suited_keys
 from medtl_gui.experiments.practice import is_practice
 from medtl_gui.experiments.recipe import Recipe
+from medtl_gui.experiments.spreading.connecting import connect
 from medtl_gui.learning.backbones import check_transfer, network_outline
 from medtl_gui.learning.classifiers import PAPER_CLASSIFIERS, check_size
 from medtl_gui.learning.compute import Compute, Precision, available_devices, choose_compute
@@ -33,6 +35,10 @@ class Reach:
     precision: Precision | Literal["auto"]
     devices: tuple[str, ...] = ()  # of this computer, each with a process of its own
     scheduler: str = ""
+    workers: int = 1
+
+    def spreads(self, jobs: int) -> bool:
+        return jobs > 0 if self.scheduler else min(jobs, len(self.devices)) > 1
 
 
 @dataclass(frozen=True)
@@ -117,7 +123,7 @@ def plan_experiment(
         progress.note(
             "The recipe names a cluster, which a file cannot choose. No image leaves this computer."
         )
-    reach = Reach(recipe.device, recipe.precision, _like_devices(recipe.device, compute), scheduler)
+    reach = _reach(recipe, compute, scheduler)
     recipe = _resolved(recipe, cohort, compute, len(splits.splits[0].train))
     if recipe.classifier != "softmax":
         check_size(classifier_names(recipe), max(len(split.train) for split in splits.splits))
@@ -154,11 +160,15 @@ def _resolved(recipe: Recipe, cohort: AuditedCohort, compute: Compute, training_
     return recipe.model_copy(update=settled)
 
 
-def _like_devices(asked: str, compute: Compute) -> tuple[str, ...]:
-    """Cards of another kind would give other results."""
-    devices = available_devices()
-    alike = tuple(device for device, name in devices.items() if name == devices[compute.device])
-    return alike if asked == "auto" and len(alike) > 1 else ()
+def _reach(recipe: Recipe, compute: Compute, scheduler: str) -> Reach:
+    here = Reach(recipe.device, recipe.precision)
+    if scheduler:
+        with closing(connect(scheduler)) as cluster:
+            return replace(here, scheduler=scheduler, workers=cluster.count())
+    names = available_devices()
+    # Cards of another kind would give other results.
+    alike = tuple(device for device, name in names.items() if name == names[compute.device])
+    return replace(here, devices=alike, workers=len(alike)) if recipe.device == "auto" else here
 
 
 def _positive_class(asked: str, classes: list[str]) -> str:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from medtl_gui.base.files import atomic_path
 from medtl_gui.evaluation.calibration import balancing_weights
 from medtl_gui.experiments.fitting import Fitter
 from medtl_gui.experiments.job_result import JobResult
@@ -15,6 +16,7 @@ from medtl_gui.experiments.result_data import Results
 from medtl_gui.experiments.result_format import MODEL
 from medtl_gui.experiments.results import save_results
 from medtl_gui.experiments.run_folder import RunFolder
+from medtl_gui.experiments.spreading.sharing import Sharing
 from medtl_gui.experiments.timing import Countdown, Timing
 from medtl_gui.learning.compute import available_devices
 from medtl_gui.models.model import Model
@@ -38,24 +40,43 @@ class Protocol:
                 progress.note(f"Resuming: {self._title(job) or 'training'} is already done.")
                 self._results[job.key] = kept
         left = [job for job in plan.evaluation_jobs if job.key not in self._results]
-        for job in left:
-            title = self._title(job)
-            setting = job.setting or self._chosen_setting()
-            self._keep(
-                job, *self._fitter.run(job, setting, self._folder.checkpoint(job), title and f"{title}: ")
-            )
+        if plan.reach.spreads(len(left)):
+            self._run_side_by_side(left)
+        else:
+            self._run_in_turn(left)
         progress.begin(0)
         save_results(self._folder.path, self._outcome(time.monotonic() - started), progress, self._save_model)
+
+    def _run_in_turn(self, jobs: list[Job]) -> None:
+        for job in jobs:
+            title, setting = self._title(job), job.setting or self._chosen_setting()
+            result, model = self._fitter.run(
+                job, setting, self._folder.checkpoint(job), title and f"{title}: "
+            )
+            self._keep(job, result, model)
+
+    def _run_side_by_side(self, jobs: list[Job]) -> None:
+        sharing = Sharing(self._plan, self._timing, self._folder, self._progress)
+        with sharing.started(self._fitter):
+            # The trials choose the setting of the others.
+            for wave in ([job for job in jobs if job.setting], [job for job in jobs if not job.setting]):
+                settings = {job.key: job.setting or self._chosen_setting() for job in wave}
+                for job, result, model in sharing.run(wave, settings):
+                    self._keep(job, result, model)
 
     @property
     def _done(self) -> list[tuple[Job, JobResult]]:
         """In the plan's order, whichever finished first, so that ties always fall the same way."""
         return [(job, self._results[job.key]) for job in self._plan.jobs if job.key in self._results]
 
-    def _keep(self, job: Job, result: JobResult, model: Model | None) -> None:
+    def _keep(self, job: Job, result: JobResult, model: Model | bytes | None) -> None:
         self._results[job.key] = result
         if model and self._best()[0] is job:
-            save_model(model, self._folder.candidate(job))
+            if isinstance(model, bytes):
+                with atomic_path(self._folder.candidate(job)) as scratch:
+                    scratch.write_bytes(model)
+            else:
+                save_model(model, self._folder.candidate(job))
         self._folder.keep_result(job, result)
         if model:
             best = self._best()[0]

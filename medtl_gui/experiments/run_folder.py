@@ -76,15 +76,20 @@ class RunFolder:
 
     def check_usable(self, plan: Plan) -> None:
         """It must be free, or hold this very experiment, or hold one that got nowhere."""
-        claim = self._claim()
-        if claim is None:
+        if self._claim() is None:
             self.check_free()
-        elif self._holds_work():
-            ours, theirs = _claim_of(plan), _defaults() | _recipe_in(claim)
-            keys = [k for k, value in ours["recipe"].items() if k not in _FREE_KEYS and theirs[k] != value]
-            if keys or claim.get("inputs") != ours["inputs"]:
-                difference = f"another {', '.join(keys[:3])}" if keys else "other images, labels or weights"
-                raise MedTLError(f"{self.path} already holds a run with {difference}. Choose another folder.")
+        elif difference := self.difference(plan):
+            raise MedTLError(f"{self.path} already holds a run with {difference}. Choose another folder.")
+
+    def difference(self, plan: Plan) -> str:
+        """What sets the work here apart from the plan's, if anything."""
+        claim = self._claim()
+        if claim is None or not self._holds_work():
+            return ""
+        ours, theirs = _claim_of(plan), _defaults() | _recipe_in(claim)
+        if keys := [k for k, value in ours["recipe"].items() if k not in _FREE_KEYS and theirs[k] != value]:
+            return f"another {', '.join(keys[:3])}"
+        return "" if claim.get("inputs") == ours["inputs"] else "other images, labels or weights"
 
     @contextmanager
     def claimed(self, plan: Plan) -> Iterator[None]:
