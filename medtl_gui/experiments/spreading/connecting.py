@@ -13,7 +13,7 @@ def connect(address: str) -> "ClusterWorkers":
         from medtl_gui.experiments.spreading.cluster import ClusterWorkers
     except ImportError as error:
         raise MedTLError(
-            "A cluster needs Dask, which the executable leaves out. Install MedTL with Python and its "
-            'extra: pip install "medtl[cluster]".'
+            "A cluster needs Dask, which the executable leaves out. Install MedTL with Python, by running "
+            'pip install ".[cluster]" in its folder.'
         ) from error
     return ClusterWorkers(address)

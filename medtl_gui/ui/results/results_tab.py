@@ -33,6 +33,7 @@ class ResultsTab(QWidget):
     image_requested = Signal(object, int)  # path, frame
     model_requested = Signal(object)  # the model's path
     evaluation_requested = Signal(object)  # the model's path
+    final_fit_requested = Signal(object)  # an UnfinishedRun
     train_requested = Signal()
 
     def __init__(self) -> None:
@@ -57,6 +58,7 @@ class ResultsTab(QWidget):
         self.page.image_requested.connect(self.image_requested)
         self.page.model_requested.connect(self.model_requested)
         self.page.evaluation_requested.connect(self.evaluation_requested)
+        self.page.final_fit_requested.connect(self.final_fit_requested)
         self.notice_title, self.notice = label(role="title"), label(role="muted")
         self._train = button("Train a model", self.train_requested.emit, "primary")
         self._stack = QStackedWidget()

@@ -13,7 +13,7 @@ from medtl_gui.ui.results.cell_gallery import CellGallery
 from medtl_gui.ui.results.chart_view import Draughtsman
 from medtl_gui.ui.results.saving import Saver
 from medtl_gui.ui.results.shown import Shown
-from medtl_gui.ui.widgets import button, label
+from medtl_gui.ui.widgets import button, confirm, label
 from medtl_gui.ui.worker import Worker
 
 _SUMMARY_SHARE = 0.24  # of the page's height; a longer summary scrolls
@@ -23,6 +23,7 @@ class RunPage(QWidget):
     image_requested = Signal(object, int)
     model_requested = Signal(object)
     evaluation_requested = Signal(object)
+    final_fit_requested = Signal(object)
 
     def __init__(self) -> None:
         super().__init__()
@@ -46,6 +47,8 @@ class RunPage(QWidget):
             button("Use this model in Read", lambda: self.model_requested.emit(self._showing.model)),
             button("Test on other data…", lambda: self.evaluation_requested.emit(self._showing.model)),
         ]
+        self.final_fit_button = button("Final fit…", self._ask_for_final_fit)
+        self.final_fit_button.setToolTip("Train this model again on all patients, test patients included.")
         self._report_button = button("Save report…", self._save_report)
         self._summary, self._body = _scroll_area("Summary"), _scroll_area("Figures and tables")
         self._body.setStyleSheet(CARD_STYLE)
@@ -54,7 +57,7 @@ class RunPage(QWidget):
     def _lay_out(self) -> None:
         top = QHBoxLayout()
         top.addWidget(self.headline, 1)
-        for each in (*self._model_buttons, self._report_button):
+        for each in (*self._model_buttons, self.final_fit_button, self._report_button):
             top.addWidget(each)
         texts = QWidget()
         columns = QHBoxLayout(texts)
@@ -91,6 +94,7 @@ class RunPage(QWidget):
         self.cautions.setVisible(bool(shown.caveats))
         for each in self._model_buttons:
             each.setVisible(shown.model is not None)
+        self.final_fit_button.setVisible(shown.final_fit is not None)
         self._report_button.setVisible(shown.results is not None)
         self._fit_summary()
         self.tabs.blockSignals(True)
@@ -167,14 +171,23 @@ class RunPage(QWidget):
     def _export(self, chart: Chart | None, table: Table | None) -> None:
         self.saver.export(chart, table, self._showing.caveats)
 
+    def _ask_for_final_fit(self) -> None:
+        run = self._showing.final_fit
+        question = (
+            "Train this model again on all patients, test patients included?\n\nIt takes a little longer "
+            "than one of the run’s networks did. The new model learns from more images, but none is left to "
+            "test it on: these results stay those of the tested model, which is kept too."
+        )
+        confirm(self, question, "Train on all patients", lambda: self.final_fit_requested.emit(run))
+
     def _save_report(self) -> None:
         assert self._showing.results is not None
         self.saver.report(self._showing.results)
 
     def _open_image(self, path: Path, frame: int) -> None:
         """With this run's model, or Read would explain the image with whichever it last used."""
-        if self._showing.model:
-            self.model_requested.emit(self._showing.model)
+        if model := self._showing.tested_model:
+            self.model_requested.emit(model)
         self.image_requested.emit(path, frame)
 
     def _open_cell(self, true: int, predicted: int) -> None:

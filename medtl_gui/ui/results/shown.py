@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from medtl_gui.base.errors import MedTLError
-from medtl_gui.experiments.result_format import MODEL
+from medtl_gui.experiments.result_format import EVALUATED_MODEL, MODEL
+from medtl_gui.experiments.unfinished import UnfinishedRun
 from medtl_gui.reports.items import Item, Section
 
 if TYPE_CHECKING:
@@ -26,6 +27,15 @@ class Shown:
     built: dict[str, Sequence[Item]]  # by section title, as each is first needed
     results: "Results | None" = None  # None for a comparison
     model: Path | None = None
+    tested_model: Path | None = None  # another, after a final fit
+
+    @property
+    def final_fit(self) -> UnfinishedRun | None:
+        """The run to go on with, if its model has yet to be trained on all patients."""
+        run = self.results
+        if run and self.model and run.kind == "training" and not run.fitted_on_all:
+            return UnfinishedRun(run.folder, run.images.folder, final_fit=True)
+        return None
 
 
 def prepare(folders: Sequence[Path], section_title: str) -> Shown:
@@ -38,11 +48,11 @@ def prepare(folders: Sequence[Path], section_title: str) -> Shown:
         raise MedTLError(f"Up to {side_by_side.MOST_RUNS} runs can be compared. Select fewer.")
     runs = [load_results(folder) for folder in folders]
     if len(runs) == 1:
-        run, model = runs[0], folders[0] / MODEL
+        run = runs[0]
         texts = summary.headline(run), summary.explanation(run)
-        shown = Shown(
-            *texts, caveats.caveats(run), contents.sections(run), {}, run, model if model.is_file() else None
-        )
+        paths = (run.folder / name for name in (MODEL, EVALUATED_MODEL if run.fitted_on_all else MODEL))
+        model, tested = (path if path.is_file() else None for path in paths)
+        shown = Shown(*texts, caveats.caveats(run), contents.sections(run), {}, run, model, tested)
     else:
         comparison = side_by_side.Comparison(runs)
         key = "  ·  ".join(

@@ -12,6 +12,7 @@ class Draft:
     base: dict[str, Any] = field(default_factory=dict)  # as read from the recipe's file
     changes: dict[str, Any] = field(default_factory=dict)
     has_gpu: bool = False
+    scheduler: str = ""  # only ever as typed on the device page
 
     @property
     def has_scales(self) -> bool:

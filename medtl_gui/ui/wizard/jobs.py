@@ -1,7 +1,8 @@
 """What the Train tab does off the GUI thread. Each job imports its libraries there too."""
 
 import gc
-from dataclasses import dataclass, field
+import threading
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,7 +12,8 @@ from medtl_gui.base.files import unused_path
 from medtl_gui.base.paths import user_path
 from medtl_gui.base.progress import Progress
 from medtl_gui.cohorts.cohort import AuditedCohort
-from medtl_gui.models.library import install_model, model_name
+from medtl_gui.experiments.result_format import MODEL
+from medtl_gui.models.library import install_model, model_name, same_model
 from medtl_gui.ui.widgets import to_image
 
 if TYPE_CHECKING:
@@ -19,10 +21,15 @@ if TYPE_CHECKING:
     from medtl_gui.experiments.planning import Plan
     from medtl_gui.experiments.recipe import Recipe
     from medtl_gui.experiments.timing import Timing
+    from medtl_gui.experiments.unfinished import UnfinishedRun
+
+
+_TORCH_IN_USE = threading.Lock()  # a speed trial beside a training would take its random numbers
 
 
 @dataclass(frozen=True)
 class Offer:
+    asked: "Recipe"
     plan: "Plan"
     timing: "Timing"
     lines: dict[str, str]
@@ -30,7 +37,7 @@ class Offer:
 
 @dataclass(frozen=True)
 class Proposal:
-    offers: dict[str, Offer] = field(default_factory=dict)  # by scale
+    offer: Offer | None = None
     folder: Path | None = None
     problem: str = ""
     usable_setting: str = ""  # a way past the problem
@@ -69,31 +76,60 @@ def preview_augmentation(
     )
 
 
-def propose(cohort: AuditedCohort, recipes: dict[str, "Recipe"], progress: Progress) -> Proposal:
+def propose(
+    cohort: AuditedCohort,
+    recipe: "Recipe",
+    progress: Progress,
+    *,
+    scheduler: str = "",
+    like: "Plan | None" = None,
+    timing: "Timing | None" = None,
+) -> Proposal:
     from medtl_gui.experiments.plan_text import describe_plan
     from medtl_gui.experiments.planning import plan_experiment
     from medtl_gui.experiments.timing import measure_timing
     from medtl_gui.learning.backbones import MissingLayers
 
-    offers = {}
-    for scale, recipe in recipes.items():
-        try:
-            plan = plan_experiment(cohort, recipe, progress)
-        except MissingLayers as error:
-            return Proposal(problem=str(error), usable_setting=error.usable_setting)
-        timing = measure_timing(plan, progress)
-        offers[scale] = Offer(plan, timing, describe_plan(plan, timing))
-    return Proposal(offers, _new_run(cohort.folder.resolve().name, recipe.name))
+    try:
+        plan = plan_experiment(cohort, recipe, progress, scheduler=scheduler, like=like)
+    except MissingLayers as error:
+        return Proposal(problem=str(error), usable_setting=error.usable_setting)
+    with _TORCH_IN_USE:
+        timing = timing or measure_timing(plan, progress)
+    offer = Offer(recipe, plan, timing, describe_plan(plan, timing))
+    return Proposal(offer, _new_run(cohort.folder.resolve().name, recipe.name))
 
 
 def train_offer(offer: Offer, folder: Path, progress: Progress) -> Trained:
-    from medtl_gui.experiments.result_format import MODEL
+    from medtl_gui.experiments.planning import plan_experiment
+    from medtl_gui.experiments.run_folder import RunFolder
+
+    plan, recipe = offer.plan, RunFolder(folder).continued(offer.asked)
+    if recipe is not offer.asked:
+        plan = plan_experiment(plan.cohort, recipe, progress, scheduler=plan.reach.scheduler, like=plan)
+    return _train(plan, offer.timing, folder, progress)
+
+
+def continue_run(run: "UnfinishedRun", progress: Progress) -> Trained:
+    progress.step("Getting ready")
+    from medtl_gui.experiments.resuming import plan_again
+    from medtl_gui.experiments.timing import measure_timing
+
+    plan = plan_again(run, progress)
+    with _TORCH_IN_USE:
+        timing = measure_timing(plan, progress)
+    return _train(plan, timing, run.folder, progress)
+
+
+def _train(plan: "Plan", timing: "Timing", folder: Path, progress: Progress) -> Trained:
     from medtl_gui.experiments.training import train
 
     # A full collection would walk torch's million objects, and hold up the window while it did.
     gc.freeze()
-    train(offer.plan, offer.timing, folder, progress)
-    return Trained(folder, install_model(folder / MODEL))
+    with _TORCH_IN_USE:
+        train(plan, timing, folder, progress)
+    installed = same_model(folder / MODEL)
+    return Trained(folder, installed.path if installed else install_model(folder / MODEL))
 
 
 def practise(progress: Progress) -> Trained:
@@ -107,9 +143,9 @@ def practise(progress: Progress) -> Trained:
     make_practice_set(data, progress)
     cohort = audit_cohort(read_cohort(data, recipe, progress), progress)
     progress.note(f"{cohort.summary}, all drawn by MedTL. No real patient is in them.")
-    proposal = propose(cohort, {"full": recipe}, progress)
-    offer = proposal.offers["full"]
-    assert proposal.folder is not None
+    proposal = propose(cohort, recipe, progress)
+    offer = proposal.offer
+    assert offer and proposal.folder
     trained = train_offer(offer, proposal.folder, progress)
     unseen = (cohort.samples[row] for row in offer.plan.final_jobs[0].split.test)
     return Trained(trained.folder, trained.model, next(s.path for s in unseen if "lesion" in s.label))

@@ -26,7 +26,7 @@ from medtl_gui.ui.wizard.recipe_form import RecipeForm
 from medtl_gui.ui.worker import Worker
 
 _SEARCH_KEYS = ("mean_threshold", "population", "generations", "kurtosis_gate")
-_KEPT_ACROSS_METHODS = ("question", "positive_class", "device")
+_KEPT_ACROSS_METHODS = (*(row.key for row in SECTIONS["Model card"]), "positive_class", "final_fit", "device")
 
 
 class MethodPage(QWizardPage):
@@ -125,6 +125,8 @@ class MethodPage(QWizardPage):
         self.forms["Model"].form.addRow("", choosing)
         about = "Without a file, the published weights are downloaded once, when you reach the summary."
         self.forms["Model"].form.addRow("", label(about, "muted"))
+        about = "The card goes wherever the model goes, so write nothing here that identifies a patient."
+        self.forms["Model card"].form.addRow("", label(about, "muted"))
         body = QHBoxLayout()
         body.setSpacing(32)
         body.addLayout(methods, 2)

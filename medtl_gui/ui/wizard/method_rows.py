@@ -36,7 +36,6 @@ _AUTOMATIC = "Automatic"
 
 SECTIONS = {
     "Model": [
-        Row("question", "Question it answers", unset="Optional; shown beside every answer"),
         Row("backbone", "Network", {key: backbone.title for key, backbone in BACKBONES.items()}),
         Row("setting", "Layers to replace", _SETTINGS),
         Row(
@@ -45,6 +44,19 @@ SECTIONS = {
             {"none": "None", "bottom-hat": "Bottom-hat", "dehazed": "Dehazed", "ycbcr": "YCbCr"},
         ),
         Row("weights", "Weights file", unset="The published weights"),
+    ],
+    "Model card": [
+        Row("question", "Question it answers", unset="Optional; shown beside every answer", words=True),
+        Row("applies_to", "Images it applies to", unset="Such as: axial T1 brain MRI", words=True),
+        Row("credit", "Data credit and terms", unset="Whose images, and on what terms", words=True, lines=2),
+        Row(
+            "weaknesses",
+            "Known weaknesses",
+            unset="One on each line. Those that the audit and the test find are added.",
+            words=True,
+            lines=3,
+        ),
+        Row("chosen_slices_only", "Every class is a finding: answer only for a chosen slice", switch=True),
     ],
     "Testing": [
         Row(

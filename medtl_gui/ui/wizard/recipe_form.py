@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from PySide6.QtCore import QSignalBlocker, Signal
-from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit, QWidget
+from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit, QPlainTextEdit, QWidget
 
 from medtl_gui.ui.wizard.draft import Draft
 
@@ -17,6 +17,8 @@ class Row:
     choices: Mapping[str, str] | None = None  # value: its wording
     switch: bool = False
     unset: str = ""  # shown where the recipe leaves the key open
+    words: bool = False  # prose, in which quotation marks are meant
+    lines: int = 1
 
 
 class RecipeForm(QWidget):
@@ -46,9 +48,10 @@ class RecipeForm(QWidget):
                     control.setCurrentIndex(control.findData(value))
                 elif isinstance(control, QCheckBox):
                     control.setChecked(value is True)
-                elif isinstance(control, QLineEdit):
+                elif isinstance(control, QLineEdit | QPlainTextEdit):
                     if not control.hasFocus():
-                        control.setText(str(draft.changes.get(row.key, "")))
+                        put = control.setText if isinstance(control, QLineEdit) else control.setPlainText
+                        put(str(draft.changes.get(row.key, "")))
                     control.setPlaceholderText(self._own_value(row))
 
     def _own_value(self, row: Row) -> str:
@@ -70,8 +73,13 @@ class RecipeForm(QWidget):
             box = QCheckBox(row.title)
             box.toggled.connect(change)
             return box
+        if row.lines > 1:
+            area = QPlainTextEdit(tabChangesFocus=True)
+            area.setFixedHeight((row.lines + 1) * area.fontMetrics().lineSpacing() + 8)
+            area.textChanged.connect(lambda: change(area.toPlainText().strip()))
+            return area
         field = QLineEdit()
-        field.textEdited.connect(lambda text: change(text.strip().strip('"')))
+        field.textEdited.connect(lambda text: change(text.strip().strip("" if row.words else '"')))
         return field
 
     def _change(self, key: str, value: object) -> None:

@@ -4,6 +4,7 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtWidgets import (
+    QCheckBox,
     QFileDialog,
     QFormLayout,
     QHBoxLayout,
@@ -22,18 +23,30 @@ from medtl_gui.ui.wizard.jobs import Offer, Proposal, propose
 from medtl_gui.ui.wizard.method_page import MethodPage
 from medtl_gui.ui.worker import Worker
 
-_SCALES = {"full": "Full scale, as published", "reduced": "Reduced scale, with fewer runs and images"}
+# A recipe with two scales offers those, and any other that trains its network offers the efforts.
+_CHOICES = {
+    "scale": {"full": "Full scale, as published", "reduced": "Reduced scale, with fewer runs and images"},
+    "effort": {"low": "Low effort, for a first look", "normal": "Normal effort", "high": "High effort"},
+}
 
 
 class SummaryPage(QWizardPage):
+    """The chosen plan is checked and timed first, and then the other choices."""
+
     def __init__(self, draft: Draft, data: DataPage, audit: AuditPage, method: MethodPage) -> None:
         super().__init__()
         self.setTitle("Summary")
         self.setSubTitle("Nothing is trained until you start. You can read scans while it runs.")
         self._draft, self._data, self._audit, self._method = draft, data, audit, method
-        self._proposal = Proposal()
+        self._key, self._chosen, self._estimating = "effort", "", ""
+        self._shown: list[str] = []
+        self._proposals: dict[str, Proposal] = {}  # by choice
+        self._timed: dict[str, Offer] = {}  # these outlast a change that leaves the speed as it is
         self.problem, self._notes = label(role="warning"), label(role="muted")
-        self.scales = {scale: QRadioButton() for scale in _SCALES}
+        self.choices = {name: QRadioButton() for names in _CHOICES.values() for name in names}
+        self.final_fit = QCheckBox("Once it is tested, train the model again on all patients (final fit)")
+        self.final_fit.setToolTip("It learns from more images. The figures stay those of the tested model.")
+        self.final_fit.clicked.connect(self._ask_for_final_fit)
         self.other_setting = button("", self._use_other_setting, "primary")
         self._ways_on = [
             button("Choose weights file…", self._choose_weights),
@@ -45,38 +58,73 @@ class SummaryPage(QWizardPage):
         self._lay_out()
         self.worker = Worker(self)
         self.worker.reported.connect(self._report)
-        self.worker.succeeded.connect(self._show)
-        self.worker.failed.connect(lambda message: self._show(Proposal(problem=message)))
+        self.worker.succeeded.connect(self._take)
+        self.worker.failed.connect(lambda message: self._take(Proposal(problem=message)))
         self.folder_field.textChanged.connect(self.completeChanged)
 
     @property
     def offer(self) -> Offer | None:
-        offers = self._proposal.offers
-        chosen = (offer for scale, offer in offers.items() if self.scales[scale].isChecked())
-        return next(chosen, None)
+        return self._proposal.offer
 
     @property
     def folder(self) -> Path:
         return Path(self.folder_field.text().strip().strip('"')).expanduser()
 
+    @property
+    def _proposal(self) -> Proposal:
+        return self._proposals.get(self._chosen, Proposal())
+
     def initializePage(self) -> None:
-        self._show(Proposal())
-        self._bar.show_event(Step("Checking the plan…"))
-        self._bar.show()
-        options = self._data.options.model_dump()
-        scales = list(_SCALES) if self._draft.has_scales else []
-        usual = self._draft.recipe(**options)
-        recipes = {scale: self._draft.recipe(**options, scale=scale) for scale in scales}
-        self.scales[usual.scale].setChecked(True)
-        assert self._audit.audited is not None
-        self.worker.start(partial(propose, self._audit.audited, recipes or {usual.scale: usual}))
+        recipe = self._draft.recipe()
+        self._key = "scale" if self._draft.has_scales else "effort"
+        self._chosen = getattr(recipe, self._key)
+        self._shown = list(_CHOICES[self._key]) if self._draft.has_scales or recipe.epochs else []
+        self.choices[self._chosen].setChecked(True)
+        self.final_fit.setChecked(recipe.final_fit)
+        self._proposals, self._timed = {}, {}
+        self._estimate_next()
 
     def cleanupPage(self) -> None:
-        self.worker.cancel()
+        self.stop_estimating()
         self._method.refresh()
+
+    def stop_estimating(self) -> None:
+        self.worker.cancel()
 
     def isComplete(self) -> bool:
         return self.offer is not None and bool(self.folder_field.text().strip())
+
+    def _estimate_next(self) -> None:
+        wanted = [self._chosen, *(self._shown if self.offer else [])]
+        self._estimating = next((name for name in wanted if name not in self._proposals), "")
+        if self._estimating:
+            recipe = self._draft.recipe(**self._data.options.model_dump(), **{self._key: self._estimating})
+            like = next((offer.plan for offer in self._timed.values()), None)
+            timing = self._timed[self._estimating].timing if self._estimating in self._timed else None
+            assert self._audit.audited is not None
+            job = partial(propose, self._audit.audited, recipe, scheduler=self._draft.scheduler)
+            self._bar.show_event(Step("Checking the plan…"))
+            self.worker.start(partial(job, like=like, timing=timing))
+        self._show()
+
+    def _take(self, proposal: Proposal) -> None:
+        self._proposals[self._estimating] = proposal
+        if proposal.offer:
+            self._timed[self._estimating] = proposal.offer
+        self._estimate_next()
+
+    def _choose(self, name: str) -> None:
+        self._chosen = name
+        self._draft.change(self._key, name)
+        if self.worker.busy and (name == self._estimating or name in self._proposals):
+            self._show()
+        else:
+            self._estimate_next()
+
+    def _ask_for_final_fit(self, wanted: bool) -> None:
+        self._draft.change("final_fit", wanted)
+        self._proposals = {}
+        self._estimate_next()
 
     def _lay_out(self) -> None:
         self._lines.setHorizontalSpacing(24)
@@ -91,12 +139,14 @@ class SummaryPage(QWizardPage):
         saving.addWidget(button("Choose folder…", self._choose_folder))
         layout = QVBoxLayout(self)
         layout.setSpacing(10)
+        for name, choice in self.choices.items():
+            choice.clicked.connect(lambda _=False, name=name: self._choose(name))
+            layout.addWidget(choice)
+        layout.addWidget(self.final_fit)
+        layout.addSpacing(6)
         layout.addWidget(self._bar)
         layout.addWidget(self.problem)
         layout.addLayout(ways_on)
-        for choice in self.scales.values():
-            choice.toggled.connect(self._show_offer)
-            layout.addWidget(choice)
         layout.addLayout(self._lines)
         layout.addWidget(self._notes)
         layout.addStretch(1)
@@ -104,22 +154,23 @@ class SummaryPage(QWizardPage):
 
     def _report(self, event: Event) -> None:
         self._bar.show_event(event)
-        if isinstance(event, Note):
+        if isinstance(event, Note) and not self.offer:
             self._notes.setText(event.text)
 
-    def _show(self, proposal: Proposal) -> None:
-        self._proposal = proposal
-        self._bar.hide()
+    def _show(self) -> None:
+        proposal = self._proposal
+        self._bar.setVisible(self._chosen not in self._proposals)
         self.problem.setText(proposal.problem)
         for each in (self.problem, *self._ways_on):
             each.setVisible(bool(proposal.problem))
         setting = proposal.usable_setting
         self.other_setting.setText(f"Use setting{'s' * (len(setting) > 1)} {', '.join(setting)}")
         self.other_setting.setVisible(bool(setting))
-        for scale, choice in self.scales.items():
-            choice.setVisible(len(proposal.offers) > 1)
-            if offer := proposal.offers.get(scale):
-                choice.setText(f"{_SCALES[scale]}: {offer.lines['Estimated time']}")
+        for name, choice in self.choices.items():
+            choice.setVisible(name in self._shown)
+            offer = self._proposals.get(name, Proposal()).offer
+            time = f": {offer.lines['Estimated time']}" if offer else ""
+            choice.setText(_CHOICES[self._key].get(name, "") + time)
         if proposal.folder and not self.folder_field.isModified():
             self.folder_field.setText(str(proposal.folder))
         self._show_offer()

@@ -1,22 +1,27 @@
 """The Train tab: the wizard, then the training that it starts."""
 
 from functools import partial
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QStackedWidget
 
 from medtl_gui.base.progress import Event, TimeLeft, spoken_duration
+from medtl_gui.ui.widgets import show_error
 from medtl_gui.ui.wizard.audit_page import AuditPage
 from medtl_gui.ui.wizard.augmentation_page import AugmentationPage
 from medtl_gui.ui.wizard.data_page import DataPage
 from medtl_gui.ui.wizard.device_page import DevicePage
 from medtl_gui.ui.wizard.draft import Draft
-from medtl_gui.ui.wizard.jobs import Trained, practise, train_offer
+from medtl_gui.ui.wizard.jobs import Trained, continue_run, practise, train_offer
 from medtl_gui.ui.wizard.method_page import MethodPage
 from medtl_gui.ui.wizard.summary_page import SummaryPage
 from medtl_gui.ui.wizard.training_view import TrainingView
 from medtl_gui.ui.wizard.wizard import Wizard
 from medtl_gui.ui.worker import Job, Worker
+
+if TYPE_CHECKING:
+    from medtl_gui.experiments.unfinished import UnfinishedRun
 
 
 class TrainWizard(Wizard):
@@ -74,8 +79,17 @@ class TrainTab(QStackedWidget):
             self.wizard.restart()  # its speed trial must not run beside a training
             self._start("Training a practice model on synthetic images", practise)
 
+    def continue_run(self, run: "UnfinishedRun") -> None:
+        """Resume it, or give a finished one its final fit."""
+        if self.busy:
+            show_error(self, "A model is training now. Try again once it has finished.")
+        else:
+            self.wizard.summary.stop_estimating()
+            self._start(f"Going on with {run.folder.name}", partial(continue_run, run))
+
     def _start_offer(self) -> None:
         if offer := self.wizard.summary.offer:
+            self.wizard.summary.stop_estimating()
             title = f"Training on {offer.plan.cohort.summary}"
             self._start(title, partial(train_offer, offer, self.wizard.summary.folder))
 
@@ -114,5 +128,7 @@ class TrainTab(QStackedWidget):
     def _cancelled(self) -> None:
         self.activity.emit("")
         self.view.stopped(
-            "Training was cancelled", "Finished epochs are kept, so it can be resumed.", "Resume"
+            "Training was cancelled",
+            "The work so far is kept. Resume it now, or when MedTL next starts.",
+            "Resume",
         )
