@@ -1,6 +1,6 @@
 """From a study's scores to what is worth the reader's eye, and to what the model could not read."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -46,36 +46,59 @@ def flags(scores: Scores, healthy: Collection[str]) -> np.ndarray:
     return np.where(scores.answered & ~is_healthy[flagged], flagged, -1)
 
 
-def find_findings(scores: Scores, healthy: Collection[str]) -> list[Finding]:
-    """Runs of similar frames with one flag, the likeliest first. `healthy` is the card's."""
-    flagged = flags(scores, healthy)
-    frames = np.flatnonzero(flagged >= 0)
-    if not len(frames):
-        return []
-    frames = frames[np.argsort(flagged[frames], kind="stable")]  # by class, then in time
-    classes = flagged[frames]
-    change = abs(np.diff(scores.colours[frames].astype(np.int16), axis=0)).max(axis=1)
-    new = np.r_[True, (np.diff(classes) != 0) | (np.diff(frames) > _GAP + 1) | (change > _SCENE_CHANGE)]
-    starts = np.flatnonzero(new)
-    counts = np.diff(np.r_[starts, len(frames)])
-    chances = scores.probabilities[frames, classes]
-    best = np.lexsort((-chances, new.cumsum()))[starts]
-    firsts, lasts, keys = frames[starts], frames[starts + counts - 1], frames[best]
-    rivals = scores.probabilities[keys]
-    rivals[np.arange(len(keys)), classes[best]] = 0
-    columns = [
-        np.array(scores.classes, object)[classes[best]],
-        firsts,
-        lasts,
-        keys,
-        chances[best],
-        counts,
-        chances[best] - rivals.max(axis=1) < CLOSE_CALL,
-    ]
-    if scores.seconds is not None:
-        columns += [scores.seconds[at] for at in (keys, firsts, lasts)]
-    order = np.lexsort((firsts, -counts, -chances[best]))
-    return [Finding(*row) for row in zip(*(column[order].tolist() for column in columns), strict=True)]
+class Findings(Sequence[Finding]):
+    """The likeliest first. Held as columns, as a running scan may list tens of thousands twice a second."""
+
+    def __init__(self, scores: Scores, flagged: np.ndarray) -> None:
+        self.scores, self.flags = scores, flagged
+        frames = np.flatnonzero(flagged >= 0)
+        frames = frames[np.argsort(flagged[frames], kind="stable")]  # by class, then in time
+        classes = flagged[frames].astype(np.int64)
+        change = abs(np.diff(scores.colours[frames].astype(np.int16), axis=0)).max(axis=1)
+        new = np.ones(len(frames), bool)
+        new[1:] = (np.diff(classes) != 0) | (np.diff(frames) > _GAP + 1) | (change > _SCENE_CHANGE)
+        starts = np.flatnonzero(new)
+        counts = np.diff(starts, append=len(frames))
+        chances = scores.probabilities[frames, classes]
+        best = np.lexsort((-chances, new.cumsum()))[starts]
+        firsts, lasts = frames[starts], frames[starts + counts - 1]
+        order = np.lexsort((firsts, -counts, -chances[best]))
+        self.classes, self.firsts, self.lasts, self.keys, self.counts = (
+            column[order] for column in (classes[starts], firsts, lasts, frames[best], counts)
+        )
+        # With the classes laid end to end no two findings overlap, so they can be found by bisection.
+        self._laid_out = classes[starts] * len(scores) + np.stack([firsts, lasts])
+        self._ranks = np.argsort(order)
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def __getitem__(self, rank: int) -> Finding:  # type: ignore[override]
+        first, last, key, at = (
+            int(each[rank]) for each in (self.firsts, self.lasts, self.keys, self.classes)
+        )
+        chances, seconds = self.scores.probabilities[key], self.scores.seconds
+        uncertain = bool(chances[at] - np.delete(chances, at).max() < CLOSE_CALL)
+        times = () if seconds is None else seconds[[key, first, last]].tolist()
+        label, count = self.scores.classes[at], int(self.counts[rank])
+        return Finding(label, first, last, key, float(chances[at]), count, uncertain, *times)
+
+    def overlapping(self, label: str, first: int, last: int) -> list[int]:
+        """The ranks of a class's findings that reach into these frames."""
+        if label not in self.scores.classes:
+            return []
+        offset, (firsts, lasts) = self.scores.classes.index(label) * len(self.scores), self._laid_out
+        first, last = offset + max(first, 0), offset + min(last, len(self.scores) - 1)
+        return self._ranks[lasts.searchsorted(first) : firsts.searchsorted(last, "right")].tolist()
+
+    def flag(self, frame: int) -> str:
+        """The class that is flagged on a frame, if any."""
+        return self.scores.classes[self.flags[frame]] if self.flags[frame] >= 0 else ""
+
+
+def find_findings(scores: Scores, healthy: Collection[str]) -> Findings:
+    """Runs of similar frames with one flag. `healthy` is the card's."""
+    return Findings(scores, flags(scores, healthy))
 
 
 def unanswered(scores: Scores) -> dict[str, np.ndarray]:

@@ -7,13 +7,9 @@ from datetime import UTC, datetime
 from enum import StrEnum
 from pathlib import Path
 
-import numpy as np
-from filelock import FileLock, Timeout
-from pydantic import TypeAdapter, ValidationError
-
 from medtl_gui.base.errors import MedTLError
 from medtl_gui.base.files import check_format_version, read_json, unused_path, write_json
-from medtl_gui.studies.findings import Finding
+from medtl_gui.studies.findings import Finding, Findings
 
 FORMAT = 1
 FILE = "review.json"
@@ -88,19 +84,39 @@ class Entry:
         return self.decision is not None and self.decision.verdict != Verdict.OPEN
 
 
-def pair(findings: Sequence[Finding], decisions: Sequence[Decision]) -> list[Entry]:
+@dataclass(frozen=True, eq=False)
+class Entries(Sequence[Entry]):
     """The findings in their order, then every other decision by frame: none is ever left out."""
-    firsts, lasts = np.array([(each.first, each.last) for each in findings], int).reshape(-1, 2).T
+
+    findings: Sequence[Finding]
+    words: dict[int, Decision]  # by the finding's rank
+    others: list[Decision]
+
+    def __len__(self) -> int:
+        return len(self.findings) + len(self.others)
+
+    def __getitem__(self, at: int) -> Entry:  # type: ignore[override]
+        at = range(len(self))[at]
+        if at < len(self.findings):
+            return Entry(self.findings[at], self.words.get(at))
+        return Entry(None, self.others[at - len(self.findings)])
+
+    def decisions(self) -> dict[int, Decision]:
+        """By their place among the entries."""
+        return self.words | dict(enumerate(self.others, len(self.findings)))
+
+
+def pair(findings: Findings | None, decisions: Sequence[Decision]) -> Entries:
     words: dict[int, Decision] = {}
-    for decision in decisions:  # oldest first, so that the latest stands
-        for at in np.flatnonzero((firsts <= decision.last) & (lasts >= decision.first)).tolist():
-            finding = findings[at]
-            if decision.settles(finding.first, finding.last, finding.key, finding.label):
-                words[at] = decision
+    if findings:
+        for decision in decisions:  # oldest first, so that the latest stands
+            for rank in findings.overlapping(decision.suggested, decision.first, decision.last):
+                span = findings.firsts[rank], findings.lasts[rank], findings.keys[rank]
+                if decision.settles(*span, decision.suggested):
+                    words[rank] = decision
     placed = set(words.values())
     others = sorted((each for each in decisions if each not in placed), key=lambda each: each.frame)
-    entries = [Entry(finding, words.get(at)) for at, finding in enumerate(findings)]
-    return entries + [Entry(None, decision) for decision in others]
+    return Entries(findings or (), words, others)
 
 
 def decision_on(subject: Decision, decisions: Sequence[Decision]) -> Decision | None:
@@ -114,11 +130,24 @@ def decision_on(subject: Decision, decisions: Sequence[Decision]) -> Decision | 
     return None
 
 
+def judged_frames(decisions: Sequence[Decision], dismissed_as: str = "") -> dict[int, str]:
+    """Each decision labels the one frame that the reader had before them, never the rest of its finding.
+
+    A dismissal says only what a frame is not, so it gives no label unless `dismissed_as` names one.
+    """
+    labels: dict[int, str] = {}
+    for each in decisions:  # oldest first
+        if each.label:
+            labels[each.frame] = each.label
+        elif each.verdict == Verdict.DISMISSED and labels.get(each.frame, each.suggested) == each.suggested:
+            labels[each.frame] = "" if dismissed_as == each.suggested else dismissed_as
+    return {frame: label for frame, label in sorted(labels.items()) if label}
+
+
 class DamagedReview(MedTLError):
     """Nothing is written until the file is repaired or set aside."""
 
 
-_STORED = TypeAdapter(tuple[Decision, ...])
 _Change = tuple[Decision | None, Decision | None]  # before and after
 
 
@@ -147,10 +176,13 @@ class Review:
         if not self.path.exists():
             self.decisions = ()
             return
+
+        from pydantic import TypeAdapter, ValidationError
+
         try:
             stored = read_json(self.path)
             check_format_version(self.path, stored.get("format"), FORMAT)
-            self.decisions = _STORED.validate_python(stored.get("decisions"))
+            self.decisions = TypeAdapter(tuple[Decision, ...]).validate_python(stored.get("decisions"))
         except ValidationError as error:
             raise DamagedReview(f"{self.path} is damaged: its decisions cannot be read.") from error
         except MedTLError as error:
@@ -231,13 +263,22 @@ class Review:
 
     @contextmanager
     def _locked(self) -> Iterator[None]:
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with FileLock(self.path.with_suffix(".lock"), timeout=_PATIENCE):
-                self.reload()
-                yield
-        except Timeout as error:
-            raise MedTLError(f"Another MedTL is holding {self.path}, so nothing was saved.") from error
+        with locked(self.path):
+            self.reload()
+            yield
+
+
+@contextmanager
+def locked(file: Path) -> Iterator[None]:
+    """Keeps other windows from changing a file between its being read and written."""
+    from filelock import FileLock, Timeout
+
+    file.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with FileLock(file.with_suffix(".lock"), timeout=_PATIENCE):
+            yield
+    except Timeout as error:
+        raise MedTLError(f"Another MedTL is writing in {file.parent}, so nothing was saved.") from error
 
 
 def set_aside(folder: Path) -> Path:

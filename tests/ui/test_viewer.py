@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 import tifffile
 from PIL import Image
-from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
-from PySide6.QtGui import QDropEvent, QImage, QWheelEvent
-from PySide6.QtWidgets import QApplication, QDialog, QLabel, QMenu, QMessageBox, QPushButton
+from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
+from PySide6.QtGui import QDropEvent
+from PySide6.QtWidgets import QDialog, QLabel, QMenu, QPushButton
 
 from medtl_gui.imaging.enhancement import enhance
 from medtl_gui.imaging.overlay import DEFAULT_OPACITY, heat_layer, with_layer
@@ -26,85 +26,12 @@ from tests.imaging.samples import (
     write_series,
     write_video,
 )
-
-Key, Button, Modifier = Qt.Key, Qt.MouseButton, Qt.KeyboardModifier
-
-
-class User:
-    def __init__(self, qtbot, tab, monkeypatch):
-        self.qtbot, self.tab, self.monkeypatch = qtbot, tab, monkeypatch
-        tab.resize(1366, 700)
-        with qtbot.waitActive(tab):
-            tab.activateWindow()
-
-    view = property(lambda self: self.tab.view)
-    panes = property(lambda self: self.view.panes)
-    shown = property(lambda self: self.view.reader.shown)
-    index = property(lambda self: self.shown.request.index)
-
-    def settle(self):
-        self.qtbot.waitUntil(
-            lambda: self.view is not None and self.view.reader.settled and self.shown is not None
-        )
-
-    def until_new_scan(self, action):
-        before = self.view and self.view.study
-        action()
-        self.qtbot.waitUntil(lambda: self.view is not None and self.view.study is not before, timeout=20000)
-        self.settle()
-
-    def open(self, *paths, frame=None):
-        self.until_new_scan(lambda: self.tab.open_paths(list(paths), frame))
-
-    def choose(self, model):
-        self.monkeypatch.setitem(sys.modules, *model.as_module())
-        self.tab.use_model(Path("fake.medtl"))
-        self.qtbot.waitUntil(lambda: bool(model.seen))
-        return model
-
-    def press(self, key, modifier=Modifier.NoModifier, settle=True):
-        self.qtbot.keyClick(QApplication.focusWidget(), key, modifier)
-        if settle:
-            self.settle()
-
-    def drag(self, button, start, end, modifier=Modifier.NoModifier):
-        pane = self.panes.original
-        start, end = (pane.mapTo(self.tab, QPoint(*point)) for point in (start, end))
-        window = self.tab.windowHandle()
-        self.qtbot.mousePress(window, button, modifier, start)
-        self.qtbot.mouseMove(window, end)
-        self.qtbot.mouseRelease(window, button, modifier, end)
-        self.settle()
-
-    def wheel(self, turn, modifier=Modifier.NoModifier, at=(100, 200)):
-        phase = Qt.ScrollPhase.NoScrollPhase
-        event = QWheelEvent(
-            QPointF(*at), QPointF(), QPoint(), QPoint(0, turn), Button.NoButton, modifier, phase, False
-        )
-        QApplication.sendEvent(self.panes.original, event)
-        self.settle()
-
-    def words(self):
-        """All the text in the tab."""
-        series = self.view.series_list
-        lines = [line for pane in self.panes.all for corner in pane.scene.corners for line in corner]
-        lines += [
-            text
-            for pane in self.panes.all
-            for text in (pane.scene.title, pane.scene.message, pane.scene.alert)
-        ]
-        lines += [series.item(row).text() for row in range(series.count())]
-        lines += [label.text() for label in self.tab.findChildren(QLabel) if label.isVisible()]
-        return "\n".join(lines + self.view.notices.lines)
-
-    def error(self):
-        self.qtbot.waitUntil(lambda: self.tab.findChild(QMessageBox) is not None, timeout=20000)
-        return self.tab.findChild(QMessageBox).text()
+from tests.ui.reading import Button, Key, Modifier, User, painted
 
 
 @pytest.fixture
-def user(qtbot, keep, monkeypatch):
-    return User(qtbot, keep(ReadTab()), monkeypatch)
+def user(qtbot, keep, monkeypatch, tmp_path):
+    return User(qtbot, keep(ReadTab()), monkeypatch, tmp_path / "shipped")
 
 
 @pytest.fixture
@@ -126,11 +53,6 @@ def series(tmp_path):
         "PixelSpacing": [2, 1],
     }
     return write_series(tmp_path / "Smith", range(0, 18, 2), pixels, name="Smith{}.dcm", **attributes)
-
-
-def painted(pane):
-    image = pane.grab().toImage().convertToFormat(QImage.Format.Format_RGBX8888)
-    return np.array(image.constBits()).reshape(image.height(), image.width(), 4)[..., :3]
 
 
 @every_format
@@ -422,6 +344,7 @@ def test_a_model_that_fails_leaves_the_scan_readable(user, series):
     model.chance = None
     user.press(Key.Key_Down)
     assert "went wrong" in user.panes.prediction.scene.message
+    user.answer_box("OK")
     user.press(Key.Key_Down)
     assert user.index == 6
 

@@ -1,8 +1,8 @@
-"""Below the panes: the enhancement, the model, and its answer under the prediction."""
+"""Below the panes: the enhancement, the model and its answer, and room for the reader's own."""
 
 from PySide6.QtCore import QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QPainter, QPaintEvent
-from PySide6.QtWidgets import QFrame, QGridLayout, QHBoxLayout, QLabel, QScrollArea, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QFrame, QHBoxLayout, QLabel, QScrollArea, QVBoxLayout, QWidget
 
 from medtl_gui.base.colours import ACCENT, MUTED, RAISED, TEXT
 from medtl_gui.models.answer import Answer
@@ -14,6 +14,7 @@ from medtl_gui.ui.widgets import label
 
 _PRACTICE = "Practice model, trained on synthetic pictures: its answers mean nothing for a real scan."
 _UNFAMILIAR = "This image is unlike those that the model learnt from, so it gives no answer."
+_POINT = "This model has no healthy class. Go to a slice that shows the lesion, then ask."
 _ROWS = 4  # classes that show without scrolling
 _LINES = 8  # the panel's height
 
@@ -63,13 +64,17 @@ class AnswerPanel(QWidget):
         super().__init__()
         self._settings = settings
         self._answer: Answer | None = None
-        self.enhancement = choice("Enhancement", "Kind of enhancement (E)")
+        self.enhancement = choice("Enhancement", "Kind of enhancement (E)", 9)
         for view, name in ENHANCEMENTS.items():
             self.enhancement.addItem(name, view)
         self.enhancement.setCurrentIndex(self.enhancement.findData(settings.enhancement))
         self.strength = slider("Strength of the enhancement", 200, settings.strength)
         self.models = ModelChooser(settings)
         self.train = tool("Train…", "Train a model on your own images")
+        self.card = tool("Card", "What this model is for, how good it is and where it fails")
+        self.library = tool("Library…", "Import, export, rename or remove models")
+        self.ask = tool("Ask about this slice", "Ask the model about the slice on show (A)")
+        self._asking = QWidget()
         self.heat = tool("Heat map", "Show the heat map (G)", True)
         self.heat_class = choice("Class of the heat map", letters=8)
         self.opacity = slider("Opacity of the heat map", 100, settings.opacity)
@@ -81,6 +86,8 @@ class AnswerPanel(QWidget):
         self._lay_out()
         self.show_model()
         self._note_settings()
+        self.card.clicked.connect(self._show_card)
+        self.library.clicked.connect(self._show_library)
         for signal in (
             self.enhancement.currentIndexChanged,
             self.strength.valueChanged,
@@ -89,6 +96,9 @@ class AnswerPanel(QWidget):
             self.opacity.valueChanged,
         ):
             signal.connect(self._note_settings)
+
+    def add_column(self, column: QWidget) -> None:
+        self._columns.addWidget(column, 1)
 
     def shown_class(self, answer: Answer | None) -> int | None:
         if answer is None or not self.heat.isChecked():
@@ -104,11 +114,24 @@ class AnswerPanel(QWidget):
         self.heat_class.addItems(["Predicted class", *(model.classes if model else ())])
         for control in (self.heat, self.heat_class, self.opacity):
             control.setEnabled(model is not None)
+        self.card.setEnabled(self.models.path is not None)
         self._show(None)
 
-    def show_answer(self, answer: Answer | None) -> None:
+    def show_answer(self, answer: Answer | None, awaits_asking: bool) -> None:
+        self._asking.setVisible(awaits_asking)
         if answer is not self._answer:
             self._show(answer)
+
+    def _show_card(self) -> None:
+        from medtl_gui.ui.library.card_dialog import show_card
+
+        if self.models.path:
+            show_card(self, self.models.path)
+
+    def _show_library(self) -> None:
+        from medtl_gui.ui.library.library_dialog import show_library
+
+        show_library(self, self.models.path)
 
     def _show(self, answer: Answer | None) -> None:
         self._answer = answer
@@ -126,31 +149,32 @@ class AnswerPanel(QWidget):
         self.changed.emit()
 
     def _lay_out(self) -> None:
-        enhancing, asking = QGridLayout(), QGridLayout()
-        for grid, rows in (
-            (enhancing, [(QLabel("Enhancement"), self.enhancement), (self._strength_label, self.strength)]),
-            (
-                asking,
-                [
-                    (QLabel("Model"), self.models, self.train),
-                    (self.heat, self.heat_class),
-                    (QLabel("Opacity"), self.opacity),
-                ],
-            ),
+        choosing = QVBoxLayout()
+        choosing.setSpacing(4)
+        for controls in (
+            (self.models, self.card, self.library, self.train),
+            (self.heat, self.heat_class, QLabel("Opacity"), self.opacity),
+            (self.enhancement, self._strength_label, self.strength),
         ):
-            for row, controls in enumerate(rows):
-                for column, control in enumerate(controls):
-                    grid.addWidget(control, row, column, 1, 2 if column == 1 == len(controls) - 1 else 1)
-            grid.setColumnStretch(1, 1)
-            grid.setRowStretch(4, 1)
-            grid.setSpacing(5)
-        asking.addWidget(self.practice, 3, 0, 1, 3)
+            row = QHBoxLayout()
+            row.setSpacing(4)
+            for control in controls:
+                row.addWidget(control, control in (self.models, self.opacity, self.strength))
+            choosing.addLayout(row)
+        choosing.addWidget(self.practice)
+        choosing.addStretch()
+
+        asking = QVBoxLayout(self._asking)
+        asking.setContentsMargins(0, 0, 0, 0)
+        asking.addWidget(label(_POINT))
+        asking.addWidget(self.ask, alignment=Qt.AlignmentFlag.AlignLeft)
+        self._asking.hide()
 
         answer = QWidget()
         parts = QVBoxLayout(answer)
         parts.setContentsMargins(0, 0, 6, 0)
         parts.setSpacing(2)
-        for part in (self.question, self.verdict, self.explanation, self.probabilities):
+        for part in (self.question, self._asking, self.verdict, self.explanation, self.probabilities):
             parts.addWidget(part)
         parts.addStretch()
         scroller = QScrollArea(widgetResizable=True)
@@ -159,11 +183,10 @@ class AnswerPanel(QWidget):
         scroller.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         scroller.setAccessibleName("The model's answer")
 
-        layout = QHBoxLayout(self)
-        layout.setContentsMargins(0, 2, 0, 0)
-        layout.setSpacing(24)
-        layout.addLayout(enhancing, 4)
-        layout.addLayout(asking, 5)
-        layout.addWidget(scroller, 5)
+        self._columns = QHBoxLayout(self)
+        self._columns.setContentsMargins(0, 2, 0, 0)
+        self._columns.setSpacing(18)
+        self._columns.addLayout(choosing, 1)
+        self._columns.addWidget(scroller, 1)
         # Fixed, so that the panes hold still as answers come and go.
         self.setFixedHeight(_LINES * (self.fontMetrics().height() + 1))

@@ -9,7 +9,9 @@ from PySide6.QtWidgets import QComboBox, QHBoxLayout, QLabel, QSlider, QStyle, Q
 from medtl_gui.base.colours import ACCENT, BORDER, RAISED, WARNING
 from medtl_gui.imaging.geometry import PLANES
 from medtl_gui.imaging.scan import Scan
+from medtl_gui.studies.wording import ORDERS_THE_READING
 from medtl_gui.ui.viewer.settings import PANES, Settings
+from medtl_gui.ui.widgets import label
 
 Control = TypeVar("Control", bound=QWidget)
 STYLE = f"""
@@ -70,12 +72,14 @@ class ToolBar(QWidget):
         self.hide_patient = tool(
             "Hide patient details", "Hide names, dates and file names (H)", settings.hide_patient
         )
+        self.findings = tool("Findings", "Show the list of findings and decisions (F)", False)
+        self.hand_on = tool("Hand on…", "Save a report, DICOM or a picture")
         self.keys = tool("Keys", "Mouse and keys (?)")
         layout = QHBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(4)
         for group in (
-            [self.series],
+            [self.series, self.findings],
             self.panes.values(),
             [self.plane, self.presets, self.invert],
             [self.ruler, self.fit, self.reset],
@@ -85,6 +89,7 @@ class ToolBar(QWidget):
             layout.addSpacing(12)
         layout.addStretch()
         layout.addWidget(self.hide_patient)
+        layout.addWidget(self.hand_on)
         layout.addWidget(self.keys)
 
 
@@ -107,12 +112,24 @@ class FrameBar(QWidget):
         super().__init__()
         self.play = tool("Play", "Cine (C)", False)
         self.slider = named(_FrameSlider(Qt.Orientation.Horizontal), "Image")
+        self.flagged_only = tool("Flagged only", "Play findings and images without an answer only (J)", False)
+        self.scan = tool("Scan study", "Run the model over every image, and list its findings (S)")
+        self._statement = label(ORDERS_THE_READING, "muted")
+        self._statement.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self._count = QLabel()
         self._count.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         layout = QHBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
-        for control in (self.play, self.slider, self._count):
-            layout.addWidget(control)
+        for control in (self.play, self.flagged_only, self.slider, self._statement, self._count, self.scan):
+            layout.addWidget(control, control in (self.slider, self._statement))
+        self.show_scanned(False)
+
+    def show_scanned(self, scanned: bool) -> None:
+        """A timeline then takes the slider's place."""
+        self.slider.setVisible(not scanned)
+        self._statement.setVisible(scanned)
+        self.flagged_only.setVisible(scanned)
+        self.flagged_only.setEnabled(scanned)
 
     def show_scan(self, scan: Scan) -> None:
         self.setVisible(scan.frame_count > 1)

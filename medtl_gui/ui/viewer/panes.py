@@ -94,6 +94,8 @@ class Panes(QWidget):
             return scene
         if model_status:
             return replace(scene, picture=None, message=model_status)
+        if answer is None and shown.request.awaits_asking:
+            return replace(scene, title="Prediction: not asked about this slice")
         if answer is None:
             return replace(scene, title="Prediction: working…")
         if answer.unfamiliar:

@@ -28,6 +28,7 @@ _PATIENCE = 250  # milliseconds before a wait is worth showing, and before the l
 class ReadTab(QWidget):
     practice_requested = Signal()
     train_requested = Signal()
+    cohort_exported = Signal(object)  # a folder that the reader wants to train on
 
     def __init__(self) -> None:
         super().__init__()
@@ -57,6 +58,11 @@ class ReadTab(QWidget):
         self._preloader.succeeded.connect(self._reading_view)
 
     def open_paths(self, paths: list[Path], frame: int | None = None) -> None:
+        """Scans, and perhaps a model to read them with."""
+        if model := next((path for path in paths if path.suffix == ".medtl"), None):
+            self.use_model(model)
+        paths = [path for path in paths if path.suffix != ".medtl"]
+
         def job(progress: Progress) -> "Study":
             from medtl_gui.ui.viewer.study import open_study
 
@@ -72,6 +78,13 @@ class ReadTab(QWidget):
             return
         self.settings.model = str(path.absolute())
         self.settings.panes = [pane for pane in PANES if pane in (*self.settings.panes, "Prediction")]
+
+    def models_changed(self, moved: dict[Path, Path | None]) -> None:
+        """Old path to new, or to None for a model that was removed."""
+        if self.view:
+            self.view.panel.models.follow(moved)
+        else:
+            self.settings.follow(moved)
 
     def fill_file_menu(self, menu: QMenu) -> None:
         menu.addAction("&Open file…", QKeySequence.StandardKey.Open, self._ask_for_files)
@@ -95,11 +108,7 @@ class ReadTab(QWidget):
             event.acceptProposedAction()
 
     def dropEvent(self, event: QDropEvent) -> None:
-        paths = _dropped(event)
-        models = [path for path in paths if path.suffix == ".medtl"]
-        if models:
-            self.use_model(models[0])
-        self.open_paths([path for path in paths if path not in models])
+        self.open_paths(_dropped(event))
         event.setDropAction(Qt.DropAction.CopyAction)  # after a move, the source would delete the files
         event.accept()
 
@@ -146,6 +155,7 @@ class ReadTab(QWidget):
             self.view = ReadingView(self.settings)
             self.view.study_requested.connect(self._start)
             self.view.panel.train.clicked.connect(self.train_requested)
+            self.view.study_tools.train_requested.connect(self.cohort_exported)
             self._pages.addWidget(self.view)
             self.view.ensurePolished()
         return self.view

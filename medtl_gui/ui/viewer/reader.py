@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import numpy as np
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
 from medtl_gui.base.progress import Progress
@@ -31,6 +32,7 @@ class Reader(QObject):
         super().__init__(parent)
         self.request: Request | None = None
         self.shown: Shown | None = None
+        self.playlist: np.ndarray | None = None  # the frames that cine keeps to, in order
         self._enhancing_seconds = float("inf")
         self._direction = 1
         self._pictures = self._worker(self._take_picture, self._picture_failed)
@@ -70,6 +72,8 @@ class Reader(QObject):
         if self.request and (request := replace(self.request, **changes)) != self.request:
             if self.shown and request.predictor is not self.request.predictor:
                 self.shown = replace(self.shown, answer=None)
+            if request.predictor is not self.request.predictor and self.request.predictor:
+                request = replace(request, pointed_at=frozenset())  # they were asked of another model
             self.request = request
             self._render()
 
@@ -77,6 +81,10 @@ class Reader(QObject):
         if self.request and self.scan:
             self._direction = -1 if index < self.request.index else 1
             self.ask(index=min(max(index, 0), self.scan.frame_count - 1))
+
+    def point_at(self, index: int) -> None:
+        if self.request:
+            self.ask(pointed_at=self.request.pointed_at | {index})
 
     def step(self, frames: int) -> None:
         if self.request:
@@ -109,7 +117,13 @@ class Reader(QObject):
 
     def _play_next(self) -> None:
         if self.request and self.scan and not self._pictures.busy:  # a slow machine drops no frame
-            self.ask(index=(self.request.index + 1) % self.scan.frame_count)
+            coming, playlist = (self.request.index + 1) % self.scan.frame_count, self.playlist
+            if playlist is None:
+                self.ask(index=coming)
+            elif len(playlist):
+                self.ask(index=int(playlist[playlist.searchsorted(coming) % len(playlist)]))
+            else:
+                self.play(False)
 
     def _render(self) -> None:
         request = self.request
@@ -166,9 +180,10 @@ class Reader(QObject):
         self.follow_up()
 
     def _lacks_answer(self) -> bool:
-        return bool(
-            self.shown and self.shown.frame and self.shown.request.predictor and not self.shown.answer
-        )
+        shown = self.shown
+        if not (shown and shown.frame and shown.request.predictor):
+            return False
+        return not (shown.answer or shown.request.awaits_asking)
 
     def _predict(self) -> None:
         if (shown := self.shown) and self._lacks_answer() and not self._predictor.busy:

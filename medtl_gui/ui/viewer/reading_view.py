@@ -4,11 +4,13 @@ from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QHideEvent, QKeyEvent, QKeySequence, QShortcut, QShowEvent
+from PySide6.QtGui import QHideEvent, QImage, QKeyEvent, QKeySequence, QShortcut, QShowEvent
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QVBoxLayout, QWidget
 
 from medtl_gui.imaging.catalogue import Series
+from medtl_gui.imaging.scan import Scan
 from medtl_gui.imaging.windowing import Window, presets
+from medtl_gui.ui.study.study_tools import StudyTools
 from medtl_gui.ui.viewer import captions
 from medtl_gui.ui.viewer.answer_panel import AnswerPanel
 from medtl_gui.ui.viewer.controls import STYLE, FrameBar, ToolBar
@@ -43,14 +45,20 @@ class ReadingView(QWidget):
         self.tools, self.notices = ToolBar(settings), Notices()
         self.series_list, self.panes = SeriesList(settings), Panes(settings)
         self.frame_bar, self.panel = FrameBar(), AnswerPanel(settings)
+        self.study_tools = tools = StudyTools(self, settings, self.reader, self.panel.models, self.frame_bar)
+        self.panel.add_column(tools.decisions)
         self._settings = settings
+        self._had_findings = False
+        self._suggested_for: Scan | None = None
         self._presets: list[Window] = []
 
         column, row, layout = QVBoxLayout(), QHBoxLayout(), QVBoxLayout(self)
-        for part in (self.notices, self.panes, self.frame_bar, self.panel):
+        for part in (self.notices, self.panes, self.frame_bar, tools.timeline, self.panel):
             column.addWidget(part, part is self.panes)
         row.addWidget(self.series_list)
-        row.addLayout(column)
+        row.addLayout(column, 1)
+        row.addWidget(tools.findings)
+        tools.findings.hide()
         layout.setContentsMargins(6, 6, 6, 0)
         layout.addWidget(self.tools)
         layout.addLayout(row)
@@ -69,6 +77,7 @@ class ReadingView(QWidget):
         if not before or before.catalogue is not study.catalogue:
             self.series_list.show_series(study.catalogue.series, study.series)
         self.reader.start(request, **self._extras())
+        self.study_tools.show_study(study)
         self.panes.start_afresh()
         self.frame_bar.show_scan(study.frames.scan)
         self.tools.invert.setChecked(request.invert)
@@ -129,7 +138,7 @@ class ReadingView(QWidget):
             pane.maximised.connect(partial(self._maximise, pane))
         for toggle in tools.panes.values():
             toggle.clicked.connect(self._choose_panes)
-        tools.series.toggled.connect(self._show_series_list)
+        tools.series.clicked.connect(self._show_series_list)
         tools.plane.activated.connect(self._choose_plane)
         tools.presets.activated.connect(self._choose_preset)
         tools.invert.toggled.connect(lambda on: reader.ask(invert=on))
@@ -138,6 +147,10 @@ class ReadingView(QWidget):
         tools.reset.clicked.connect(self._reset)
         tools.hide_patient.toggled.connect(self._hide_patient)
         tools.keys.clicked.connect(lambda: show_shortcuts(self))
+        tools.findings.toggled.connect(self.study_tools.findings.setVisible)
+        tools.hand_on.clicked.connect(lambda: self.study_tools.hand_on(self._picture))
+        self.study_tools.session.changed.connect(self._make_room_for_findings)
+        panel.ask.clicked.connect(self._ask)
         self.series_list.chosen.connect(self._choose_series)
         self.frame_bar.slider.valueChanged.connect(reader.go_to)
         self.frame_bar.play.clicked.connect(reader.play)
@@ -157,8 +170,10 @@ class ReadingView(QWidget):
             "[": partial(self.series_list.step, -1),
             "]": partial(self.series_list.step, 1),
             "?": tools.keys.click,
+            "A": self._ask,
             "C": self.frame_bar.play.click,
             "E": partial(_choose_next, self.panel.enhancement),
+            "F": tools.findings.click,
             "G": self.panel.heat.click,
             "H": tools.hide_patient.click,
             "I": tools.invert.click,
@@ -168,14 +183,14 @@ class ReadingView(QWidget):
             "R": tools.ruler.click,
         }
         actions |= {str(digit): partial(self._choose_preset, digit) for digit in range(10)}
-        for key, action in actions.items():
+        for key, action in (actions | self.study_tools.keys()).items():
             QShortcut(QKeySequence(key), self).activated.connect(action)
 
     def _draw(self) -> None:
         shown, panel = self.reader.shown, self.panel
         answer = shown.answer if shown else None
         self.panes.show_frame(shown, panel.shown_class(answer), panel.models.status)
-        panel.show_answer(answer)
+        panel.show_answer(answer, bool(shown and shown.frame and shown.request.awaits_asking))
         if self.reader.request:
             self.frame_bar.show_position(self.reader.request.index, self.reader.playing)
         if not (self.study and shown and self.isVisible()):
@@ -186,6 +201,9 @@ class ReadingView(QWidget):
             self.tools.presets.addItem("0  Default window")
             self.tools.presets.addItems([f"{key}  {each.name}" for key, each in enumerate(self._presets, 1)])
             self.tools.presets.setCurrentIndex(0)
+        if shown.frame and self._suggested_for is not self.study.scan:
+            self._suggested_for = self.study.scan
+            panel.models.suggest_for(shown.frame)
         self.series_list.draw_thumbnails_after(self.study.series, shown.frame)
         if self.panes.prediction in self.panes.showing():
             panel.models.load()
@@ -228,10 +246,37 @@ class ReadingView(QWidget):
     def _maximise(self, pane: Pane | None) -> None:
         self.panes.maximised = None if self.panes.maximised else pane
         self.panes.arrange()
-        self.panel.setVisible(
-            self._settings.panes != ["Original"] and self.panes.maximised is not self.panes.original
-        )
+        self._show_panel()
         self._update_extras()
+
+    def _show_panel(self) -> None:
+        self.panel.setVisible(self.panes.showing() != [self.panes.original] or self._had_findings)
+
+    def _make_room_for_findings(self) -> None:
+        """As they come and go. A list of one series says nothing, and gives way to them."""
+        session = self.study_tools.session
+        several = bool(session.scan and session.scan.frame_count > 1)
+        has_findings = several and bool(session.scanning or session.overview or session.entries)
+        if has_findings != self._had_findings:
+            self._had_findings = has_findings
+            self.tools.findings.setChecked(has_findings)
+            listed = self._settings.series_list and not (has_findings and len(self.series_list.series) == 1)
+            self.tools.series.setChecked(listed)
+            self.series_list.setVisible(listed)
+            self._show_panel()
+
+    def _ask(self) -> None:
+        if self.reader.request and not self.reader.playing:
+            self.reader.point_at(self.reader.request.index)
+
+    def _picture(self, hide_patient: bool) -> QImage:
+        """The panes as they are on show."""
+        before, self._settings.hide_patient = self._settings.hide_patient, hide_patient
+        self._draw()
+        picture = self.panes.grab().toImage()
+        self._settings.hide_patient = before
+        self._draw()
+        return picture
 
     def _choose_preset(self, key: int) -> None:
         if key <= len(self._presets):

@@ -17,7 +17,7 @@ from medtl_gui.imaging.windowing import Window, default_window, display_picture,
 from medtl_gui.models.answer import Answer
 
 if TYPE_CHECKING:
-    from medtl_gui.models.model import Model
+    from medtl_gui.models.engine import Engine
 
 _CACHE_BYTES = 96 << 20
 _LOOK_BACK = 12
@@ -65,16 +65,16 @@ class Frames:
 class Predictor:
     """A model whose latest answers are kept. It sees the frame's own values, never the display."""
 
-    def __init__(self, model: "Model") -> None:
-        self.model = model
+    def __init__(self, engine: "Engine") -> None:
+        self.model, self._engine = engine.model, engine
         self._lock = threading.Lock()
         self._frames: Frames | None = None
 
     def answer(self, frames: Frames, index: int) -> Answer:
         with self._lock:
             if frames is not self._frames:
-                model, self._frames = self.model, frames
-                self._explain = lru_cache(_REMEMBERED_ANSWERS)(lambda at: model.explain(frames[at]))
+                engine, self._frames = self._engine, frames
+                self._explain = lru_cache(_REMEMBERED_ANSWERS)(lambda at: engine.explain(frames[at]))
             return self._explain(index)
 
 
@@ -110,6 +110,14 @@ class Request:
     invert: bool = False
     enhancement: tuple[str, float] | None = None  # view and strength
     predictor: Predictor | None = None
+    pointed_at: frozenset[int] = frozenset()  # the frames that the reader has asked about
+
+    @property
+    def awaits_asking(self) -> bool:
+        """A model for chosen slices says nothing of those that the reader merely passes."""
+        if not (self.predictor and self.predictor.model.card.chosen_slices_only):
+            return False
+        return self.frames.scan.frame_count > 1 and self.index not in self.pointed_at
 
     def same_frame(self, other: "Request") -> bool:
         return self.frames is other.frames and self.index == other.index
@@ -154,6 +162,6 @@ def add_enhancement(shown: Shown) -> Shown:
 
 def add_answer(shown: Shown) -> Shown:
     request = shown.request
-    if not (shown.frame and request.predictor):
+    if not (shown.frame and request.predictor) or request.awaits_asking:
         return shown
     return replace(shown, answer=request.predictor.answer(request.frames, request.index))

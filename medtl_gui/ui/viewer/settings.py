@@ -1,5 +1,6 @@
 """What the Read tab remembers between launches."""
 
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -23,6 +24,8 @@ class Settings:
     opacity: int = 60  # per cent
     model: str = ""  # its file; only ever the user's own choice
     recent: list[str] = field(default_factory=list)
+    suggest_model: bool = True  # until the user chooses "No model"
+    cohort: str = ""  # the folder that labelled images were last exported to
 
     @classmethod
     def load(cls) -> "Settings":
@@ -47,6 +50,14 @@ class Settings:
 
     def save(self) -> None:
         write_json(_file(), {"format": _FORMAT, **asdict(self)})
+
+    def follow(self, moved: Mapping[Path, Path | None]) -> bool:
+        """Whether the chosen model was renamed or removed."""
+        for old, new in moved.items():
+            if self.model == str(old.absolute()):
+                self.model = str(new.absolute()) if new else ""
+                return True
+        return False
 
     def remember(self, path: Path) -> None:
         self.recent = list(dict.fromkeys([str(path.absolute()), *self.recent]))[:_RECENT]

@@ -39,7 +39,22 @@ _SHEET = {
         "R": "Ruler",
         "Delete": "Remove this image's rulers",
         "H": "Hide patient details",
+        "A": "Ask about this slice",
         "?": "This sheet",
+    },
+    "Findings": {
+        "S": "Scan the study, or stop",
+        "N, B": "Next finding, or back",
+        "J": "Play flagged images only",
+        "F": "List of findings",
+    },
+    "Your reading": {
+        "Y": "Confirm",
+        "K": "Correct",
+        "X": "Dismiss",
+        "T": "Type a note",
+        "O": "This image only",
+        "Ctrl+Z, Ctrl+Shift+Z": "Undo, redo",
     },
 }
 
@@ -53,14 +68,14 @@ def show_shortcuts(parent: QWidget) -> None:
     for at, (title, actions) in enumerate(_SHEET.items()):
         table = QGridLayout()
         table.setVerticalSpacing(4)
-        table.setColumnMinimumWidth(0, sheet.fontMetrics().averageCharWidth() * 24)
+        table.setColumnMinimumWidth(0, sheet.fontMetrics().averageCharWidth() * 22)
         table.setColumnStretch(1, 1)
         table.addWidget(label(title, "heading"), 0, 0)
         for row, (keys, action) in enumerate(actions.items(), 1):
             table.addWidget(label(keys, "muted"), row, 0)
             table.addWidget(QLabel(action), row, 1)
-        layout.addLayout(table, at // 2, at % 2, Qt.AlignmentFlag.AlignTop)
+        layout.addLayout(table, at % 2, at // 2, Qt.AlignmentFlag.AlignTop)
     buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Close)
     buttons.rejected.connect(sheet.reject)
-    layout.addWidget(buttons, 2, 1)
+    layout.addWidget(buttons, 2, 2)
     sheet.open()
