@@ -47,10 +47,11 @@ def run(arguments: argparse.Namespace) -> None:
 def _with_prediction(picture: np.ndarray, frame: Frame, name: str) -> np.ndarray:
     path = find_model(name)
 
+    from medtl_gui.models.engine import Engine
     from medtl_gui.models.model_file import load_model
 
     model = load_model(path)
-    answer = model.explain(frame)
+    answer = Engine(model).explain(frame)
     if model.synthetic:
         print("This is a practice model, trained on synthetic pictures.")
     print(model.question)

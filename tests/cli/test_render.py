@@ -1,5 +1,3 @@
-import sys
-
 import numpy as np
 import pytest
 from PIL import Image
@@ -40,7 +38,8 @@ def test_a_grey_scan_is_enhanced_alike_in_one_channel_or_three(view, mode, pictu
 
 @pytest.mark.parametrize("unfamiliar", [False, True])
 def test_heat_is_drawn_only_where_the_model_has_evidence(unfamiliar, picture, tmp_path, monkeypatch, capsys):
-    monkeypatch.setitem(sys.modules, *FakeModel(unfamiliar=unfamiliar).as_module())
+    monkeypatch.setattr("medtl_gui.models.model_file.load_model", lambda _: FakeModel(unfamiliar=unfamiliar))
+    monkeypatch.setattr("medtl_gui.models.engine.Engine", lambda model: model)
     (tmp_path / "m.medtl").touch()
     assert (
         render(tmp_path / "a.png", tmp_path / "b.png", "--view", "overlay", "--model", tmp_path / "m.medtl")
