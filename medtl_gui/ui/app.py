@@ -3,6 +3,7 @@
 import sys
 from pathlib import Path
 
+from PySide6.QtCore import QTimer
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 
@@ -11,6 +12,8 @@ from medtl_gui.base.paths import resource
 from medtl_gui.ui.main_window import MainWindow
 from medtl_gui.ui.theme import apply_theme
 from medtl_gui.ui.unexpected import UncaughtErrors
+
+_SETTLED = 600  # milliseconds after the start, so that nothing holds up the first picture
 
 
 def make_application() -> QApplication:
@@ -31,4 +34,5 @@ def run_window(paths: list[Path]) -> int:
     UncaughtErrors(window)
     window.show()
     window.open_paths(paths)
+    QTimer.singleShot(_SETTLED, window, window.offer_to_resume)
     return application.exec()

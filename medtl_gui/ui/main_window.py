@@ -1,4 +1,4 @@
-"""The three tabs, and the paths between them."""
+"""The tabs, and the paths between them."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,17 +14,21 @@ from medtl_gui.ui.widgets import label
 from medtl_gui.ui.worker import stop_workers
 
 if TYPE_CHECKING:
+    from medtl_gui.experiments.unfinished import UnfinishedRun
     from medtl_gui.ui.help import HelpWindow
     from medtl_gui.ui.library.library_dialog import LibraryDialog
     from medtl_gui.ui.results.results_tab import ResultsTab
+    from medtl_gui.ui.resuming import ResumeOffer
     from medtl_gui.ui.wizard.jobs import Trained
     from medtl_gui.ui.wizard.train_tab import TrainTab
+    from medtl_gui.ui.worklist.worklist_tab import WorklistTab
 
-READ, TRAIN, RESULTS = range(3)
+_TABS = ("Read", "Train", "Results", "Worklist")
+READ, TRAIN, RESULTS, WORKLIST = range(len(_TABS))
 
 
 class MainWindow(QMainWindow):
-    """Train and Results are built when first wanted, so that the window is up at once."""
+    """All but Read is built when first wanted, so that the window is up at once."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -32,11 +36,12 @@ class MainWindow(QMainWindow):
         self.read = ReadTab()
         self._train: TrainTab | None = None
         self._results: ResultsTab | None = None
+        self._worklist: WorklistTab | None = None
         self._library: LibraryDialog | None = None
         self._manual: HelpWindow | None = None
         self.tabs = QTabWidget(documentMode=True)
-        self._pages = (self.read, QWidget(), QWidget())
-        for name, page in zip(("Read", "Train", "Results"), self._pages, strict=True):
+        self._pages = (self.read, *(QWidget() for _ in _TABS[1:]))
+        for name, page in zip(_TABS, self._pages, strict=True):
             self.tabs.addTab(page, name)
         self.setCentralWidget(self.tabs)
         self._activity = label(role="muted")
@@ -51,6 +56,7 @@ class MainWindow(QMainWindow):
         self.tabs.currentChanged.connect(self._entered)
         self.read.practice_requested.connect(self._practise)
         self.read.train_requested.connect(self._show_train)
+        self.read.cohort_exported.connect(self._train_on)
 
     @property
     def train(self) -> "TrainTab":
@@ -73,14 +79,25 @@ class MainWindow(QMainWindow):
             self._results.image_requested.connect(self._show_image)
             self._results.model_requested.connect(self._use_model)
             self._results.evaluation_requested.connect(self._test_elsewhere)
+            self._results.final_fit_requested.connect(self._continue_run)
             self._results.train_requested.connect(self._show_train)
             self._fill(RESULTS, self._results)
         return self._results
 
+    @property
+    def worklist(self) -> "WorklistTab":
+        if self._worklist is None:
+            from medtl_gui.ui.worklist.worklist_tab import WorklistTab
+
+            self._worklist = WorklistTab(self.read.settings.model)
+            self._worklist.open_requested.connect(self._show_case)
+            self._fill(WORKLIST, self._worklist)
+        return self._worklist
+
     def adopt_library(self, library: "LibraryDialog") -> None:
         self._library = library
         library.use_requested.connect(self._use_model)
-        library.changed.connect(lambda moved: self.read.models_changed(moved))
+        library.changed.connect(self._models_changed)
 
     def show_library(self) -> "LibraryDialog":
         from medtl_gui.ui.library.library_dialog import show_library
@@ -97,13 +114,16 @@ class MainWindow(QMainWindow):
         self._manual.activateWindow()
         return self._manual
 
+    def offer_to_resume(self) -> "ResumeOffer":
+        from medtl_gui.ui.resuming import ResumeOffer
+
+        return ResumeOffer(self, self._continue_run)
+
     def open_paths(self, paths: list[Path]) -> None:
-        for model in (path for path in paths if path.suffix == ".medtl"):
-            self.read.use_model(model)
-        self.read.open_paths([path for path in paths if path.suffix != ".medtl"])
+        self.read.open_paths(paths)
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        if self._train and self._train.busy and not self._may_stop_training():
+        if not self._may_quit():
             event.ignore()
             return
         self._stored.setValue("geometry", self.saveGeometry())
@@ -112,9 +132,14 @@ class MainWindow(QMainWindow):
         stop_workers(self)
         self.read.save_settings()
 
-    def _may_stop_training(self) -> bool:
+    def _may_quit(self) -> bool:
+        if self._train and self._train.busy:
+            question = "A model is still training. Stop it and quit?\n\nThe next start offers to resume it."
+        elif self._worklist and self._worklist.busy:
+            question = "The worklist has not finished. Stop it and quit?"
+        else:
+            return True
         buttons = QMessageBox.StandardButton
-        question = "A model is still training. Stop it and quit?\n\nFinished epochs stay in the run’s folder."
         return (
             QMessageBox.question(self, "MedTL", question, buttons.Yes | buttons.No, buttons.No) == buttons.Yes
         )
@@ -126,8 +151,8 @@ class MainWindow(QMainWindow):
         leave = file.addAction("&Quit", QKeySequence("Ctrl+Q"), self.close)
         file.triggered.connect(lambda action: None if action is leave else self.tabs.setCurrentIndex(READ))
         view = self.menuBar().addMenu("&View")
-        for index in (READ, TRAIN, RESULTS):
-            action = view.addAction(self.tabs.tabText(index))
+        for index, name in enumerate(_TABS):
+            action = view.addAction(name)
             action.setShortcut(QKeySequence(f"Ctrl+{index + 1}"))
             action.triggered.connect(lambda _=False, index=index: self.tabs.setCurrentIndex(index))
         models = self.menuBar().addMenu("&Models")
@@ -152,6 +177,13 @@ class MainWindow(QMainWindow):
             self.train.show()
         elif index == RESULTS:
             self.results.refresh()
+        elif index == WORKLIST:
+            self.worklist.show()
+
+    def _models_changed(self, moved: dict[Path, Path | None]) -> None:
+        self.read.models_changed(moved)
+        if self._worklist:
+            self._worklist.models.follow(moved)
 
     def _show_train(self) -> None:
         self.tabs.setCurrentIndex(TRAIN)
@@ -159,6 +191,17 @@ class MainWindow(QMainWindow):
     def _practise(self) -> None:
         self._show_train()
         self.train.practise()
+
+    def _train_on(self, folder: Path) -> None:
+        self._show_train()
+        self.train.wizard.restart()
+        self.train.wizard.data.set_folder(folder)
+        if not self.train.busy:
+            self.train.setCurrentWidget(self.train.wizard)
+
+    def _continue_run(self, run: "UnfinishedRun") -> None:
+        self._show_train()
+        self.train.continue_run(run)
 
     def _trained(self, trained: "Trained") -> None:
         if self._library and self._library.isVisible():
@@ -176,6 +219,10 @@ class MainWindow(QMainWindow):
     def _show_image(self, path: Path, frame: int) -> None:
         self.tabs.setCurrentIndex(READ)
         self.read.open_paths([path], frame)
+
+    def _show_case(self, paths: list[Path], frame: int, model: Path) -> None:
+        self._use_model(model)
+        self.read.open_paths(paths, frame)
 
     def _use_model(self, path: Path) -> None:
         self.tabs.setCurrentIndex(READ)

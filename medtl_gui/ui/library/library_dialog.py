@@ -22,6 +22,7 @@ from medtl_gui.models.names import SUFFIX, file_name, model_name
 from medtl_gui.ui.library import jobs
 from medtl_gui.ui.library.card_view import CardView, card_page
 from medtl_gui.ui.library.jobs import Change
+from medtl_gui.ui.save_dialogs import ask_where
 from medtl_gui.ui.widgets import button, confirm, label, show_error
 from medtl_gui.ui.worker import Job, Worker
 
@@ -181,13 +182,13 @@ class LibraryDialog(QDialog):
 
     def _ask_to_export(self) -> None:
         if model := self.current:
-            chooser = QFileDialog(self, "Export the model", filter=_FILES)
-            chooser.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-            chooser.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
-            chooser.setDefaultSuffix(SUFFIX)  # the dialog adds it, and so asks before a file is replaced
-            chooser.selectFile(file_name(model_name(model.path)))
-            chooser.fileSelected.connect(lambda name: self._start(partial(jobs.export, model, Path(name))))
-            chooser.open()
+            ask_where(
+                self,
+                "Export the model",
+                file_name(model_name(model.path)),
+                {_FILES: SUFFIX},
+                lambda target: self._start(partial(jobs.export, model, target)),
+            )
 
     def _ask_to_rename(self) -> None:
         if model := self.current:
