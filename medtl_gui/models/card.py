@@ -15,13 +15,14 @@ from medtl_gui import __version__
 from medtl_gui.base.errors import MedTLError
 from medtl_gui.base.files import check_format_version
 from medtl_gui.learning.catalogue import BACKBONES
+from medtl_gui.models.answer import UNFAMILIAR
 from medtl_gui.models.class_names import is_healthy
 
 FORMAT = 2
 MOST_FILE_BYTES = 4 << 30
 MOST_HEADER_BYTES = 2 << 20
 _PIXELS_AT_ONCE = 1 << 22
-_PRIVATE_KEYS = ("labels", "weights", "patient_pattern", "scheduler")  # paths, hosts and patterns
+PRIVATE_KEYS = ("labels", "weights", "patient_pattern", "scheduler")  # paths, hosts and patterns
 _CONTROLS = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")  # a terminal would obey them
 
 Printable = AfterValidator(
@@ -71,12 +72,14 @@ class Card(BaseModel):
     @classmethod
     def _without_private_keys(cls, recipe: dict[str, Any]) -> dict[str, Any]:
         """On opening too, so that repeating a stranger's recipe reaches for no file or host of theirs."""
-        return {key: value for key, value in recipe.items() if key not in _PRIVATE_KEYS}
+        return {key: value for key, value in recipe.items() if key not in PRIVATE_KEYS}
 
     @model_validator(mode="after")
     def _one_of_each_class(self) -> Self:
         if len(set(self.classes)) < len(self.classes):
             raise ValueError("two classes have one name")
+        if UNFAMILIAR in self.classes or not all(map(str.strip, self.classes)):
+            raise ValueError("a class could be taken for no answer")
         if len(self.training_counts) not in (0, len(self.classes)):
             raise ValueError("the training counts do not match the classes")
         return self

@@ -50,7 +50,7 @@ def sections(card: Card, identity: str) -> list[Section]:
 
 def figure_words(figure: Figure) -> tuple[str, str]:
     """Its value and its interval. An area under a curve is by custom no percentage."""
-    style = ".3f" if "AUC" in figure.name else ".1%"
+    style = ".3f" if figure.name.startswith("Area under") else ".1%"
     if figure.low is None or figure.high is None:
         return f"{figure.value:{style}}", ""
     return f"{figure.value:{style}}", f"95% interval {figure.low:{style}} to {figure.high:{style}}"

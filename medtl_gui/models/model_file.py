@@ -170,7 +170,8 @@ def _check_decision(decision: Decision, classes: int) -> None:
 def _try_out(model: Model) -> None:
     """Parts that do not fit one another fail here, not on a patient's scan. It also warms the network up."""
     ramp = np.add.outer(np.arange(128, dtype=np.uint8), np.arange(128, dtype=np.uint8))
-    model.answer([model.picture(Frame(ramp))])
+    heat = model.explain(Frame(ramp)).heat
+    _require(heat is not None and bool(np.isfinite(heat).all()))
 
 
 def _require(sound: bool) -> None:

@@ -102,6 +102,14 @@ def test_a_card_carries_no_path_host_or_terminal_command(tmp_path, sound):
     assert (card.recipe, card.question) == ({"epochs": 3}, "Why?\ufffd[2J")
 
 
+def test_only_an_area_under_a_curve_is_no_percentage():
+    figures = [
+        Figure(name=name, value=0.9) for name in ("Area under the ROC curve", "Sensitivity for GLAUCOMA")
+    ]
+    text = card_text("m", made_model(figures=figures).card, "")
+    assert "curve: 0.900" in text and "GLAUCOMA: 90.0%" in text
+
+
 def chain(nodes):
     """One tree, each of whose splits has a leaf on the left."""
     children = torch.full((nodes, 2), -1)
@@ -123,6 +131,8 @@ def chain(nodes):
         (None, {"card": {"backbone": "hf-hub:someone/network"}}, {}),
         (None, {"card": {"backbone": "alexnet"}}, {}),
         (None, {"card": {"classes": ["a", "a"]}}, {}),
+        (None, {"card": {"classes": ["normal", "unfamiliar"]}}, {}),
+        (None, {"card": {"classes": ["normal", " "]}}, {}),
         (None, {"card": {"question": "?" * 100_000}}, {}),
         (None, {"card": {"question": "\ud800"}}, {}),
         (None, {"card": {"recipe": {"a": "b" * 3_000_000}}}, {}),
@@ -142,6 +152,7 @@ def chain(nodes):
         ("logistic", {}, {"decision/columns": torch.arange(12) - 5}),
         ("logistic", {}, {"classifier/taught": torch.tensor([1, 0, 1])}),
         ("logistic", {}, {"classifier/mean": torch.full((12,), 1e300, dtype=torch.float64)}),
+        ("logistic", {}, {"classifier/offsets": torch.full((2,), 3e38)}),  # only its heat overflows
         ("bagged-trees", {}, chain(3) | {"classifier/children": torch.tensor([[1, 2], [0, 2], [-1, -1]])}),
         ("bagged-trees", {}, chain(20_001)),
     ],
