@@ -38,6 +38,7 @@ class Driver:
         self.application = QApplication([])
         apply_theme(self.application)
         self.tab = ReadTab()
+        self.tab.settings.suggest_model = False
         self.tab.resize(1366, 768)
         self.tab.show()
         self.until(lambda: self.tab.view)  # as when a user has had a second to choose a scan

@@ -84,8 +84,11 @@ class FakeModel:
 
     name, question, classes = "fake", "Lesion or clear?", ("clear", "lesion")
 
-    def __init__(self, chance=0.9, unfamiliar=False, synthetic=False):
+    def __init__(self, chance=0.9, unfamiliar=False, synthetic=False, chosen_slices_only=False):
         self.chance, self.unfamiliar, self.synthetic = chance, unfamiliar, synthetic
+        self.card = SimpleNamespace(
+            classes=self.classes, healthy_classes=("clear",), chosen_slices_only=chosen_slices_only
+        )
         self.seen = []
         self.may_answer = threading.Event()
         self.may_answer.set()
@@ -98,7 +101,3 @@ class FakeModel:
         heat[0, 0, 0] = frame.pixels.flat[0] / 1000  # tells which frame this answers
         chances = np.array([1 - self.chance, self.chance])
         return Answer(self.classes, chances, int(chances.argmax()), self.unfamiliar, heat)
-
-    def as_module(self):
-        """Stands in for the module that loads models, which would import torch."""
-        return "medtl_gui.models.model_file", SimpleNamespace(load_model=lambda path: self)

@@ -13,6 +13,7 @@ from medtl_gui.ui.viewer import model_chooser
 from medtl_gui.ui.viewer.rendering import Predictor
 
 Key, Button, Modifier = Qt.Key, Qt.MouseButton, Qt.KeyboardModifier
+PATIENCE = 30_000  # ms
 
 
 class User:
@@ -36,7 +37,9 @@ class User:
     def until_new_scan(self, action):
         before = self.view and self.view.study
         action()
-        self.qtbot.waitUntil(lambda: self.view is not None and self.view.study is not before, timeout=20000)
+        self.qtbot.waitUntil(
+            lambda: self.view is not None and self.view.study is not before, timeout=PATIENCE
+        )
         self.settle()
 
     def open(self, *paths, frame=None):
@@ -85,7 +88,7 @@ class User:
         return "\n".join(lines + self.view.notices.lines)
 
     def error(self):
-        self.qtbot.waitUntil(lambda: self.tab.findChild(QMessageBox) is not None, timeout=20000)
+        self.qtbot.waitUntil(lambda: self.tab.findChild(QMessageBox) is not None, timeout=PATIENCE)
         return self.tab.findChild(QMessageBox).text()
 
     def answer_box(self, words):

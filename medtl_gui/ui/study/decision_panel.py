@@ -174,5 +174,5 @@ class DecisionPanel(QWidget):
 
 def _describe(subject: Decision) -> str:
     if subject.on_finding:
-        return f"Your reading of {subject.suggested}, {place(subject.first, subject.last)}"
-    return "Your reading of this image" + (f", called {subject.suggested}" if subject.suggested else "")
+        return f"Your reading of {place(subject.first, subject.last)} (model: {subject.suggested})"
+    return "Your reading of this image" + (f" (model: {subject.suggested})" if subject.suggested else "")

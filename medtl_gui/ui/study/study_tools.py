@@ -92,6 +92,18 @@ class StudyTools(QObject):
         self.findings.show_scan(scan)
         self.session.show_scan(scan)
 
+    def finding_at(self, frame: int) -> Finding | None:
+        """The one that the reader chose, as long as they stay within it; else the one flagged here."""
+        if not (overview := self.session.overview):
+            return None
+        if isinstance(chosen := self.findings.selected, Entry):
+            if chosen.finding and chosen.finding.first <= frame <= chosen.finding.last:
+                return chosen.finding
+            if not chosen.finding and chosen.frame == frame:
+                return None
+        ranks = overview.findings.overlapping(overview.findings.flag(frame), frame, frame)
+        return overview.findings[ranks[0]] if ranks else None
+
     def hand_on(self, picture: Callable[[bool], QImage]) -> None:
         self._reader.play(False)
         self.decisions.save_note()
@@ -135,6 +147,7 @@ class StudyTools(QObject):
         bar.scan.setVisible(session.scanning or not (overview and overview.scores.scored.all()))
         bar.scan.setText(self._scan_action())
         bar.scan.setEnabled(several and not self._models.awaited)
+        self._reader.scores = overview.scores if overview else None
         self._choose_playlist()
         self._follow()
 
@@ -165,20 +178,8 @@ class StudyTools(QObject):
         elif shown.request.index != reader.request.index:
             self.decisions.show_target(None, False, waiting=True)
         else:
-            finding = self._finding_at(shown.request.index)
+            finding = self.finding_at(shown.request.index)
             self.decisions.show_target(self._target(shown, finding), bool(finding and finding.count > 1))
-
-    def _finding_at(self, frame: int) -> Finding | None:
-        """The one that the reader chose, as long as they stay within it; else the one flagged here."""
-        if not (overview := self.session.overview):
-            return None
-        if isinstance(chosen := self.findings.selected, Entry):
-            if chosen.finding and chosen.finding.first <= frame <= chosen.finding.last:
-                return chosen.finding
-            if not chosen.finding and chosen.frame == frame:
-                return None
-        ranks = overview.findings.overlapping(overview.findings.flag(frame), frame, frame)
-        return overview.findings[ranks[0]] if ranks else None
 
     def _target(self, shown: Shown, finding: Finding | None) -> Target | None:
         review, overview, card = self.session.stored.review, self.session.overview, self._card()

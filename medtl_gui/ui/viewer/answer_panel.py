@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QFrame, QHBoxLayout, QLabel, QScrollArea, QVBoxLay
 from medtl_gui.base.colours import ACCENT, MUTED, RAISED, TEXT
 from medtl_gui.models.answer import Answer
 from medtl_gui.studies import wording
+from medtl_gui.studies.findings import Finding
 from medtl_gui.ui.viewer.controls import choice, slider, tool
 from medtl_gui.ui.viewer.model_chooser import ModelChooser
 from medtl_gui.ui.viewer.settings import ENHANCEMENTS, Settings
@@ -100,18 +101,22 @@ class AnswerPanel(QWidget):
     def add_column(self, column: QWidget) -> None:
         self._columns.addWidget(column, 1)
 
-    def shown_class(self, answer: Answer | None) -> int | None:
+    def shown_class(self, answer: Answer | None, finding: Finding | None) -> int | None:
+        """Within a finding it is the finding's class that is in question, even where another leads."""
         if answer is None or not self.heat.isChecked():
             return None
-        chosen = self.heat_class.currentIndex()
-        return chosen - 1 if chosen > 0 else answer.predicted
+        if (chosen := self.heat_class.currentIndex()) > 0:
+            return chosen - 1
+        if finding and finding.label in answer.classes:
+            return answer.classes.index(finding.label)
+        return answer.predicted
 
     def show_model(self) -> None:
         model = self.models.predictor.model if self.models.predictor else None
         self.question.setText(model.question if model else "")
         self.practice.setVisible(bool(model and model.synthetic))
         self.heat_class.clear()
-        self.heat_class.addItems(["Predicted class", *(model.classes if model else ())])
+        self.heat_class.addItems(["Predicted", *(model.classes if model else ())])
         for control in (self.heat, self.heat_class, self.opacity):
             control.setEnabled(model is not None)
         self.card.setEnabled(self.models.path is not None)

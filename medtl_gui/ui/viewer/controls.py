@@ -65,6 +65,8 @@ class ToolBar(QWidget):
         self.plane.setPlaceholderText("Plane")
         self.presets = choice("Window preset", "Window preset (0 to 9)", 15)
         self.presets.setPlaceholderText("Own window")
+        for box in (self.plane, self.presets):  # they give way on a narrow screen
+            box.setMinimumWidth(box.sizeHint().width() * 2 // 3)
         self.invert = tool("Invert", "Invert (I)", False)
         self.ruler = tool("Ruler", "Drag to measure (R); Delete removes this image's rulers", False)
         self.fit = tool("Fit", "Fit to the pane (=)")

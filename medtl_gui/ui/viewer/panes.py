@@ -100,8 +100,10 @@ class Panes(QWidget):
             return replace(scene, title="Prediction: working…")
         if answer.unfamiliar:
             return replace(scene, alert=wording.OUTSIDE_EXPERIENCE)
-        if heat_class is None or answer.heat is None:
+        if heat_class is None:
             return replace(scene, title="Prediction: heat map off")
+        if answer.heat is None:
+            return replace(scene, title="Prediction: working…")
         heat: np.ndarray = heat_layer(answer.heat[heat_class], self._settings.opacity / 100)
         return replace(scene, title=f"Prediction: evidence for {answer.classes[heat_class]}", heat=heat)
 

@@ -11,7 +11,16 @@ from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
 from medtl_gui.base.progress import Progress
 from medtl_gui.imaging.scan import BadFile, Scan
-from medtl_gui.ui.viewer.rendering import Frames, Request, Shown, add_answer, add_enhancement, show_frame
+from medtl_gui.studies.scores import Scores
+from medtl_gui.ui.viewer.rendering import (
+    Frames,
+    Request,
+    Shown,
+    add_answer,
+    add_enhancement,
+    add_scanned_answer,
+    show_frame,
+)
 from medtl_gui.ui.worker import Worker
 
 _QUICK = 0.008  # seconds: work shorter than this fits within one refresh of the screen
@@ -33,6 +42,7 @@ class Reader(QObject):
         self.request: Request | None = None
         self.shown: Shown | None = None
         self.playlist: np.ndarray | None = None  # the frames that cine keeps to, in order
+        self.scores: Scores | None = None  # from a scan of this study: its answers come with the picture
         self._enhancing_seconds = float("inf")
         self._direction = 1
         self._pictures = self._worker(self._take_picture, self._picture_failed)
@@ -64,6 +74,7 @@ class Reader(QObject):
         """Another scan. Nothing of the last stays on show."""
         self.stop()
         self.request, self.shown = replace(request, **changes), None
+        self.playlist = self.scores = None
         self._enhancing_seconds = float("inf")
         self._render()
         self.changed.emit()
@@ -106,7 +117,7 @@ class Reader(QObject):
         """Starts whatever the frame on show still lacks."""
         if self.shown and self.shown.enhanced:  # only the window or the enhancement changed
             self._enhance()
-        if self._lacks_enhancement() or self._lacks_answer():
+        if self._lacks_enhancement() or (self.shown and self.shown.lacks_answer):
             self._rest.start()
 
     def _worker(self, take: Callable[[Shown], None], fail: Callable[[str], None]) -> Worker:
@@ -130,11 +141,11 @@ class Reader(QObject):
         if request is None or self._pictures.busy:
             return
         # Results that arrive with their frame do not flicker, so cine waits for them.
-        predict = self.playing
+        predict, scores = self.playing, self.scores
         enhance = self.playing or self._enhancing_seconds < _QUICK
 
         def job(_: Progress) -> Shown:
-            shown = show_frame(request)
+            shown = add_scanned_answer(show_frame(request), scores)
             shown = add_enhancement(shown) if enhance else shown
             return add_answer(shown) if predict else shown
 
@@ -149,7 +160,7 @@ class Reader(QObject):
         if new.enhanced:
             self._enhancing_seconds = new.enhanced.seconds
         if (old := self.shown) and old.request.same_frame(new.request):
-            new = replace(new, enhanced=new.enhanced or old.enhanced, answer=new.answer or old.answer)
+            new = replace(new, enhanced=new.enhanced or old.enhanced, answer=old.answer or new.answer)
         self.shown = new if new.request.predictor is self.request.predictor else replace(new, answer=None)
         self.changed.emit()
         self.follow_up()
@@ -179,14 +190,8 @@ class Reader(QObject):
             self.changed.emit()
         self.follow_up()
 
-    def _lacks_answer(self) -> bool:
-        shown = self.shown
-        if not (shown and shown.frame and shown.request.predictor):
-            return False
-        return not (shown.answer or shown.request.awaits_asking)
-
     def _predict(self) -> None:
-        if (shown := self.shown) and self._lacks_answer() and not self._predictor.busy:
+        if (shown := self.shown) and shown.lacks_answer and not self._predictor.busy:
             self._predictor.start(lambda _: add_answer(shown))
 
     def _take_answer(self, result: Shown) -> None:

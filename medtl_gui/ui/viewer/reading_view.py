@@ -189,7 +189,8 @@ class ReadingView(QWidget):
     def _draw(self) -> None:
         shown, panel = self.reader.shown, self.panel
         answer = shown.answer if shown else None
-        self.panes.show_frame(shown, panel.shown_class(answer), panel.models.status)
+        finding = self.study_tools.finding_at(shown.request.index) if shown else None
+        self.panes.show_frame(shown, panel.shown_class(answer, finding), panel.models.status)
         panel.show_answer(answer, bool(shown and shown.frame and shown.request.awaits_asking))
         if self.reader.request:
             self.frame_bar.show_position(self.reader.request.index, self.reader.playing)
@@ -216,6 +217,7 @@ class ReadingView(QWidget):
             if self.panes.enhanced in showing
             else None,
             "predictor": self.panel.models.predictor if self.panes.prediction in showing else None,
+            "heat": self.panel.heat.isChecked(),
         }
 
     def _update_extras(self) -> None:

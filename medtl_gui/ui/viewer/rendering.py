@@ -15,6 +15,7 @@ from medtl_gui.imaging.enhancement import enhance
 from medtl_gui.imaging.scan import BadFile, Frame, Scan
 from medtl_gui.imaging.windowing import Window, default_window, display_picture, grey_if_colourless
 from medtl_gui.models.answer import Answer
+from medtl_gui.studies.scores import Scores
 
 if TYPE_CHECKING:
     from medtl_gui.models.engine import Engine
@@ -110,6 +111,7 @@ class Request:
     invert: bool = False
     enhancement: tuple[str, float] | None = None  # view and strength
     predictor: Predictor | None = None
+    heat: bool = True  # its map is wanted
     pointed_at: frozenset[int] = frozenset()  # the frames that the reader has asked about
 
     @property
@@ -142,6 +144,14 @@ class Shown:
     enhanced: Enhanced | None = None
     answer: Answer | None = None
 
+    @property
+    def lacks_answer(self) -> bool:
+        """Or only its heat map, which a scan does not keep."""
+        request, answer = self.request, self.answer
+        if not (self.frame and request.predictor) or request.awaits_asking:
+            return False
+        return answer is None or (request.heat and answer.heat is None and not answer.unfamiliar)
+
 
 def show_frame(request: Request) -> Shown:
     try:
@@ -160,8 +170,15 @@ def add_enhancement(shown: Shown) -> Shown:
     return replace(shown, enhanced=Enhanced(shown.request, picture, time.perf_counter() - start))
 
 
+def add_scanned_answer(shown: Shown, scores: Scores | None) -> Shown:
+    predictor = shown.request.predictor
+    if scores and predictor and shown.lacks_answer and scores.model == predictor.model.identity:
+        return replace(shown, answer=scores.answer(shown.request.index))
+    return shown
+
+
 def add_answer(shown: Shown) -> Shown:
     request = shown.request
-    if not (shown.frame and request.predictor) or request.awaits_asking:
+    if not (request.predictor and shown.lacks_answer):
         return shown
     return replace(shown, answer=request.predictor.answer(request.frames, request.index))
