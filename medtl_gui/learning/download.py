@@ -3,6 +3,7 @@
 import hashlib
 import http.client
 import queue
+import ssl
 import threading
 import urllib.request
 from collections.abc import Generator
@@ -94,7 +95,11 @@ def _arrivals(url: str, progress: Progress) -> Generator[tuple[bytes, int], None
 
 def _chunks(url: str) -> Generator[tuple[bytes, int], None, None]:
     """Each with the size of the whole file, or 0 where the host does not say."""
-    with urllib.request.urlopen(url, timeout=_TIMEOUT) as response:
+    import truststore
+
+    # The system's certificates: the executable has none, and a hospital's proxy may sign with its own.
+    trusted = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    with urllib.request.urlopen(url, timeout=_TIMEOUT, context=trusted) as response:
         # Where no checksum is known, this catches a hospital network's sign-in page.
         if response.headers.get_content_type() == "text/html":
             raise OSError(_WRONG_FILE)
