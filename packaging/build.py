@@ -46,6 +46,7 @@ def prepare_environment(folder: Path, kind: str) -> Path:
             run(python, "-m", "pip", "install", "--force-reinstall", "--no-deps", "numpy", "pillow")
     if made != (wanted := {"base": base, "pip": from_pip}):
         run(python, "-m", "pip", "install", *from_pip)
+        run(python, "-m", "pip", "uninstall", "--yes", "openvino-telemetry")  # importing OpenVINO runs it
         marker.write_text(json.dumps(wanted))
     return python
 

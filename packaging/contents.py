@@ -16,10 +16,21 @@ Entry = tuple[str, str, str]  # PyInstaller's: the name in the build, the source
 
 # What libraries would pull in, but MedTL never uses. Readline is also GPL; Triton serves torch.compile.
 UNUSED_MODULES = [
-    *("IPython", "dask", "distributed", "gmpy2", "hf_xet", "huggingface_hub", "pandas", "pytest"),
+    *("IPython", "dask", "distributed", "gmpy2", "hf_xet", "huggingface_hub", "jpeg_ls", "pandas", "pytest"),
     *("readline", "tkinter", "triton", "setuptools", "pkg_resources"),
     *("openvino.tools", "openvino_telemetry", "PySide6.QtNetwork"),
 ]
+# Libraries that nothing links to, so that PyInstaller cannot find them.
+LOADED_BY_PATH = {
+    "torchvision": ["_C*.so", "_C*.pyd"],
+    "openvino": [
+        "*_cpu_plugin.*",
+        "*openvino_ir_frontend.*",
+        "*openvino_pytorch_frontend.*",
+        "*tbb*.so.*",
+        "tbb*.dll",
+    ],
+}
 # Qt is named part by part, because its wheel also holds modules that are GPL only.
 _QT_LIBRARIES = {"Core", "DBus", "Gui", "OpenGL", "Svg", "WaylandClient", "Widgets", "XcbQpa"}
 _QT_PLUGINS = re.compile(

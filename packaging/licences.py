@@ -40,9 +40,9 @@ def write_licences(sources: Iterable[str], target: Path) -> Path:
     parts = [(HERE / "notice.txt").read_text(encoding="utf-8")]
     parts += [f"{each.name} {each.version}: {each.licence}" for each in packages]
     for each in packages:
-        for text in each.texts:
-            parts.append(f"\n{'=' * 100}\n{each.name} {each.version}: {text.name}\n{'=' * 100}\n")
-            parts.append(text.read_text(encoding="utf-8", errors="replace"))
+        texts = {file.read_text(encoding="utf-8", errors="replace"): file.name for file in each.texts}
+        for text, name in texts.items():
+            parts += [f"\n{'=' * 100}\n{each.name} {each.version}: {name}\n{'=' * 100}\n", text]
     target.write_text("\n".join(parts), encoding="utf-8")
     return target
 
@@ -97,7 +97,8 @@ def _conda_owners() -> dict[Path, Package]:
     owners = {}
     for path in Path(sys.prefix, "conda-meta").glob("*.json"):
         record = json.loads(path.read_bytes())
-        found = Path(record["extracted_package_dir"], "info", "licenses").rglob("*")
+        found = [*Path(record["extracted_package_dir"], "info", "licenses").rglob("*")]
+        found += [Path(sys.prefix, file) for file in record["files"] if file.startswith("share/licenses/")]
         texts = tuple(sorted(filter(Path.is_file, found)))
         package = Package(record["name"], record["version"], record.get("license", ""), texts)
         owners |= {Path(sys.prefix, file): package for file in record["files"]}

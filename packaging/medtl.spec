@@ -28,8 +28,11 @@ if not any(ROOT.glob("resources/models/*.medtl")):
 analysis = Analysis(
     [str(HERE / "entry.py")],
     pathex=[str(ROOT)],
-    # torchvision loads its operators by path, under a name that PyInstaller's own hook does not know.
-    binaries=collect_dynamic_libs("torchvision", search_patterns=["_C*.so", "_C*.pyd"]),
+    binaries=[
+        binary
+        for package, patterns in contents.LOADED_BY_PATH.items()
+        for binary in collect_dynamic_libs(package, search_patterns=patterns)
+    ],
     datas=[
         (str(ROOT / "resources"), "medtl_gui/_resources"),
         (str(ROOT / "docs"), "medtl_gui/_resources/docs"),

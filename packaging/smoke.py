@@ -52,7 +52,8 @@ def checks(box: Sandbox) -> dict[str, Check]:
         "DICOM export": commands.dicom_export,
         "worklist": commands.worklist,
         "window start": window.start_up,
-        "window in use": window.reading if window.can_be_driven() else "needs Xvfb and xdotool",
+        "window reads": window.reading if window.can_be_driven() else "needs Xvfb and xdotool",
+        "window trains": window.practice if window.can_be_driven() else "needs Xvfb and xdotool",
     }
 
 

@@ -16,12 +16,16 @@ from medtl_gui.base.progress import Progress
 from medtl_gui.experiments.practice import make_practice_set
 from medtl_gui.experiments.recipe_files import BUILT_IN, load_recipe
 from medtl_gui.learning.download import stored_weights
+from medtl_gui.models.engine import MANY
 from smoke_sandbox import Sandbox, expect
 
 STARTERS = ("capsule", "brain-tumour-type")
-SOURCE = [sys.executable, "-m", "medtl_gui"]
+_RUN_SOURCE = (
+    f"import runpy, sys; sys.path.insert(0, {str(ROOT)!r}); runpy.run_module('medtl_gui', {{}}, '__main__')"
+)
+SOURCE = [sys.executable, "-c", _RUN_SOURCE]
 TOLERANCE = 0.02  # of a probability: builds of PyTorch round bfloat16 differently
-_VIDEO_FRAMES, _SLICES = 48, 6
+_VIDEO_FRAMES, _SLICES = MANY + 10, 6
 _SMALL = {
     "standard": "epochs=1 image_size=64",
     "quick": "image_size=64",
@@ -96,9 +100,7 @@ def official_alexnet(box: Sandbox) -> str:
 def same_as_source(box: Sandbox, model: object, scans: list[object]) -> str:
     arguments = ["predict", model, *scans, "--csv"]
     box.run(*arguments, "built.csv")
-    environment = box.environment | {"MEDTL_HOME": str(box.folder / "source"), "PYTHONPATH": str(ROOT)}
-    environment |= {"HOME": str(box.folder / "source")}
-    command = [*SOURCE, *map(str, arguments), "source.csv"]
+    command, environment = [*SOURCE, *map(str, arguments), "source.csv"], box.outside_environment()
     done = subprocess.run(command, cwd=box.folder, env=environment, capture_output=True, text=True)
     expect(done.returncode == 0, f"The source could not predict:\n{done.stderr}")
     built, source = rows(box.folder / "built.csv"), rows(box.folder / "source.csv")
@@ -113,7 +115,8 @@ def video_scan(box: Sandbox) -> str:
     box.run("scan", STARTERS[0], "video.avi", "--csv", "scan.csv", "--pdf", "video.pdf")
     count = len(rows(box.folder / "scan.csv"))
     expect(count == _VIDEO_FRAMES, f"{count} of {_VIDEO_FRAMES} frames were scored.")
-    return f"{count} frames, and a study PDF of {_pages(box.folder / 'video.pdf')}"
+    expect(any(box.medtl_home.glob("graphs/*")), "OpenVINO did not run, so scans would be slow.")
+    return f"{count} frames through OpenVINO, and a study PDF of {_pages(box.folder / 'video.pdf')}"
 
 
 def run_report(box: Sandbox) -> str:

@@ -30,7 +30,7 @@ class Sandbox:
         self.medtl_home = self.home / "MedTL"
         self.frozen = not (program.parent.parent / "pyvenv.cfg").exists()
         self.installed = program.parent if self.frozen else program.parent.parent
-        self._program, self._prefix = program, []
+        self.program, self._launcher = program, [str(program)]
         for name in ("home", "empty", "temporary"):
             (folder / name).mkdir()
         # Where there are no namespaces, downloads still fail: their proxy is a port that never listens.
@@ -51,7 +51,7 @@ class Sandbox:
         tools = {name: shutil.which(name) or name for name in ("mount", "setpriv", "sh", "unshare")}
         place = self.folder / "Program files é" if self.frozen else self.installed
         place.mkdir(exist_ok=True)
-        program = place / self._program.relative_to(self.installed)
+        program = place / self.program.relative_to(self.installed)
         mounts = [["--bind", "-o", "ro", self.installed, place]]
         for hidden in (self.installed.parent / "work", ROOT):  # the build's environment, and the source
             if hidden.is_dir() and not any(path.is_relative_to(hidden) for path in (place, self.folder)):
@@ -68,7 +68,7 @@ class Sandbox:
         prefix = [tools["unshare"], *enter, "--net", "--mount", tools["sh"], "-c", script, "sh"]
         if not shutil.which("unshare") or subprocess.call([*prefix, "true"], stderr=subprocess.DEVNULL):
             return False
-        self._program, self._prefix = program, prefix
+        self._launcher = [*prefix, str(program)]
         return True
 
     def hand_over(self) -> None:
@@ -78,7 +78,11 @@ class Sandbox:
                 os.chown(path, _NOBODY, _NOBODY)
 
     def command(self, *arguments: object) -> list[str]:
-        return [*self._prefix, str(self._program), *map(str, arguments)]
+        return [*self._launcher, *map(str, arguments)]
+
+    def outside_environment(self) -> dict[str, str]:
+        """For what runs beside the sandbox, and must leave its user's folder alone."""
+        return self.environment | dict.fromkeys(("HOME", "MEDTL_HOME"), str(self.folder / "outside"))
 
     def attempt(self, *arguments: object) -> subprocess.CompletedProcess[str]:
         return subprocess.run(

@@ -12,11 +12,10 @@ from contextlib import contextmanager
 import numpy as np
 from PIL import Image, ImageGrab
 
-from edition import ROOT
 from smoke_commands import SOURCE
-from smoke_sandbox import Sandbox, SmokeError, expect
+from smoke_sandbox import PATIENCE_SECONDS, Sandbox, SmokeError, expect
 
-_PATIENCE_SECONDS = 120
+_STEP_SECONDS = 120
 # Qt's own log says when it has painted, so the program needs no test switch.
 _PAINT_LOG = {"QT_LOGGING_RULES": "qt.widgets.painting=true", "QT_FORCE_STDERR_LOGGING": "1"}
 
@@ -36,16 +35,16 @@ def virtual_screen() -> Iterator[str]:
 
 
 def start_up(box: Sandbox) -> str:
-    source = {name: str(box.folder / "source") for name in ("HOME", "MEDTL_HOME")} | {"PYTHONPATH": str(ROOT)}
-    times = [(_until_painted(box, box.command(), {}), _until_painted(box, SOURCE, source)) for _ in range(5)]
+    """Both run outside the sandbox, as entering it takes time."""
+    times = [(_until_painted(box, [str(box.program)]), _until_painted(box, SOURCE)) for _ in range(7)]
     built, plain = map(statistics.median, zip(*times, strict=True))
     return f"painted after {built:.2f} s; from source, {plain:.2f} s"
 
 
-def _until_painted(box: Sandbox, command: list[str], changes: dict[str, str]) -> float:
-    start, log, environment = time.perf_counter(), [], box.environment | _PAINT_LOG | changes
+def _until_painted(box: Sandbox, command: list[str]) -> float:
+    start, log, environment = time.perf_counter(), [], box.outside_environment() | _PAINT_LOG
     with subprocess.Popen(command, cwd=box.folder, env=environment, stderr=subprocess.PIPE) as window:
-        deadline = threading.Timer(_PATIENCE_SECONDS, window.kill)
+        deadline = threading.Timer(_STEP_SECONDS, window.kill)
         deadline.start()
         try:
             for line in window.stderr:
@@ -68,11 +67,14 @@ class Driver:
         environment = os.environ | {"DISPLAY": self._display}
         return subprocess.run(["xdotool", *arguments], env=environment, capture_output=True, text=True).stdout
 
+    def keys(self, *keys: str) -> None:
+        self.xdotool("key", "--delay", "200", *keys)
+
     def screen(self) -> np.ndarray:
         return np.asarray(ImageGrab.grab(xdisplay=self._display), np.int16)
 
-    def wait(self, what: str, happened: Callable[[], object]) -> None:
-        deadline = time.monotonic() + _PATIENCE_SECONDS
+    def wait(self, what: str, happened: Callable[[], object], seconds: int = _STEP_SECONDS) -> None:
+        deadline = time.monotonic() + seconds
         while not (done := happened()) and self._window.poll() is None and time.monotonic() < deadline:
             time.sleep(0.2)
         Image.fromarray(self.screen().astype(np.uint8)).save(self._box.folder / f"window, {what}.png")
@@ -86,37 +88,56 @@ class Driver:
     def press(self, what: str, *keys: str) -> None:
         """At least a hundredth of the screen must change."""
         before = self.screen()
-        self.xdotool("key", "--delay", "200", *keys)
+        self.keys(*keys)
         self.wait(what, lambda: (abs(self.screen() - before).max(2) > 8).mean() > 0.01)
 
-    def colourful_share(self) -> float:
-        return float((np.ptp(self.screen(), axis=2) > 40).mean())
+    def shows_colour(self) -> bool:
+        """Where the pictures are, clear of the controls."""
+        return bool((np.ptp(self.screen()[200:480, 300:], axis=2) > 20).mean() > 0.001)
 
 
-def reading(box: Sandbox) -> str:
-    """The scan is grey, so colour in the picture can only be the model's overlay."""
-    scan = sorted(box.folder.glob("data/*brain-lesion/*.jpg"))[0]
+@contextmanager
+def _window(box: Sandbox, *paths: object) -> Iterator[Driver]:
+    """It must then quit cleanly when asked to."""
     errors = box.folder / "window.log"
-    command = box.command("quick/model.medtl", scan)
     with (
         errors.open("wb") as log,
-        subprocess.Popen(command, cwd=box.folder, env=box.environment, stderr=log) as window,
+        subprocess.Popen(box.command(*paths), cwd=box.folder, env=box.environment, stderr=log) as window,
     ):
         try:
             driver = Driver(box, window)
             driver.focus("^MedTL$")
-            driver.wait("the overlay", lambda: driver.colourful_share() > 0.006)
-            driver.press("the inverted scan", "i")
-            for number in range(4, 0, -1):
-                driver.press(f"tab {number}", f"ctrl+{number}")
-            for keys, title in ((("ctrl+l",), "[Ll]ibrary"), (("alt+h", "r"), "manual")):
-                driver.xdotool("key", "--delay", "200", *keys)
-                driver.focus(title)
-                driver.press(f"the {title} closed", "Escape")
-                driver.focus("^MedTL$")
-            driver.xdotool("key", "ctrl+q")
-            expect(window.wait(_PATIENCE_SECONDS) == 0, f"It quit with status {window.returncode}.")
+            yield driver
+            driver.keys("ctrl+q")
+            expect(window.wait(_STEP_SECONDS) == 0, f"It quit with status {window.returncode}.")
         finally:
             window.kill()
     expect("Traceback" not in errors.read_text(errors="replace"), errors.read_text(errors="replace"))
+
+
+def reading(box: Sandbox) -> str:
+    """The scan is grey, so colour in the picture can only be the model's overlay."""
+    with _window(box, "quick/model.medtl", sorted(box.folder.glob("data/*brain-lesion/*.jpg"))[0]) as driver:
+        driver.wait("the overlay", driver.shows_colour)
+        driver.keys("g")
+        driver.wait("the overlay hidden", lambda: not driver.shows_colour())
+        driver.press("the inverted scan", "i")
+        for number in range(4, 0, -1):
+            driver.press(f"tab {number}", f"ctrl+{number}")
+        for key, title in (("ctrl+l", "library"), ("F1", "manual")):
+            driver.keys(key)
+            driver.focus(title)
+            driver.press(f"the {title} closed", "Escape")
+            driver.focus("^MedTL$")
     return "overlay, keys, every tab, the library, the manual and Quit"
+
+
+def practice(box: Sandbox) -> str:
+    before = set(box.home.rglob("results.json"))
+    with _window(box) as driver:
+        driver.keys("alt+h", "p")
+        driver.wait(
+            "the end of training", lambda: set(box.home.rglob("results.json")) - before, PATIENCE_SECONDS
+        )
+        driver.wait("the results", driver.shows_colour)
+    return "the practice set is drawn, trained on and its results shown"
