@@ -1,7 +1,9 @@
 """What is handed on from a reading. The PDF and the DICOM objects both say just this."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,6 +23,7 @@ from medtl_gui.studies.scores import Scores
 from medtl_gui.studies.wording import OUTSIDE_EXPERIENCE, percentage, place, verdict
 
 if TYPE_CHECKING:
+    from medtl_gui.models.engine import Engine
     from medtl_gui.models.model import Model
 
 MOST_UNREVIEWED = 100  # listed; what the reader has touched is always listed
@@ -62,6 +65,7 @@ class Remark:
 class Handover:
     scan: Scan
     model: "Model"
+    engine: Callable[[], "Engine"]  # made when first wanted
     scores: Scores
     findings: list[Remark]  # the reader's first, then by rank
     unlisted: int  # further unreviewed findings
@@ -141,12 +145,17 @@ def gather(
     review: Review | None = None,
     frame: int | None = None,
     window: Window | None = None,
+    asked: bool = True,
 ) -> Handover:
-    """Without scores, only `frame` is put to the model."""
+    """Without scores, only `frame` is put to the model, and only if the reader `asked` about it."""
+    from medtl_gui.models.engine import Engine
+
+    engine = cache(partial(Engine, model))
     frame = scan.frame_count // 2 if frame is None else frame
     if scores is None or not scores.scored.any():
         scores = Scores.empty(scan.frame_count, model.classes, scan.times())
-        scores.record(frame, model.answer([model.picture(scan.frame(frame))])[0], (0, 0, 0))
+        if asked:
+            scores.record(frame, engine().explain(scan.frame(frame)), (0, 0, 0))
     elif scores.unreadable[frame]:
         readable = np.flatnonzero(scores.scored)
         frame = int(readable[abs(readable - frame).argmin()])
@@ -165,7 +174,7 @@ def gather(
     unlisted = max(0, unreviewed - MOST_UNREVIEWED)
     code = case_code(scan.files()[0])
     return Handover(
-        scan, model, scores, findings, unlisted, others, frame, window, code, names_in_pixels(scan)
+        scan, model, engine, scores, findings, unlisted, others, frame, window, code, names_in_pixels(scan)
     )
 
 

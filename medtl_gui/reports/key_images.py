@@ -73,32 +73,35 @@ def captioned(picture: np.ndarray, lines: Sequence[str]) -> np.ndarray:
 
 
 def _key_image(handover: Handover, index: int, frame: Frame, finding: Remark | None) -> KeyImage:
-    answer = handover.model.explain(frame)
     where = ", ".join(filter(None, (handover.where(index, index), frame.view)))
-    heat_for = answer.label
     if finding:
         caption = f"Finding {finding.number}: {finding.label} ({where}). {_standing(finding)}"
         heat_for = finding.suggested
     else:
-        words = [
-            each
-            for each in handover.others
-            if each.first <= index <= each.last and each.verdict != Verdict.OPEN
-        ]
-        reader = f" Reader: {words[-1].decision}." if words else ""
-        if any(each.rejected for each in words):
-            heat_for = ""
-        caption = f"{where[:1].upper()}{where[1:]}.{f' {verdict(answer)[0]}.' if heat_for else ''}{reader}"
+        words, heat_for = _without_finding(handover, index)
+        caption = f"{where[:1].upper()}{where[1:]}. {words}"
     original = overlay = _in_square_pixels(display_picture(frame, handover.window), frame)
-    if answer.unfamiliar or heat_for not in answer.classes:
-        heat_for = ""
+    answer = handover.engine().explain(frame) if heat_for in handover.model.classes else None
+    if answer and answer.heat is not None and not answer.unfamiliar:
+        heat = answer.heat[answer.classes.index(heat_for)]
+        overlay = with_layer(original, heat_layer(heat, DEFAULT_OPACITY))
     else:
-        assert answer.heat is not None
-        overlay = with_layer(
-            original, heat_layer(answer.heat[answer.classes.index(heat_for)], DEFAULT_OPACITY)
-        )
+        heat_for = ""
     directions = frame.placement.directions() if frame.placement else frame.directions
     return KeyImage(index, original, overlay, heat_for, caption, directions, finding)
+
+
+def _without_finding(handover: Handover, index: int) -> tuple[str, str]:
+    """What to say of an image, and the class whose heat to draw. A rejected answer is not repeated."""
+    decided = [
+        each for each in handover.others if each.first <= index <= each.last and each.verdict != Verdict.OPEN
+    ]
+    reader = f"Reader: {decided[-1].decision}." if decided else ""
+    if any(each.rejected for each in decided):
+        return reader, ""
+    if answer := handover.scores.answer(index):
+        return f"{verdict(answer)[0]}. {reader}".strip(), answer.label
+    return reader or "Not put to the model.", ""
 
 
 def _standing(finding: Remark) -> str:
@@ -106,7 +109,8 @@ def _standing(finding: Remark) -> str:
         return f"Suggested by the model ({finding.suggestion}) and not reviewed."
     if finding.agreed:
         return f"Suggested by the model ({finding.suggestion}) and confirmed by the reader."
-    return f"The reader’s label; the model suggested {finding.suggestion}."
+    suggested = f"; the model suggested {finding.suggestion}" if finding.suggested else ""
+    return f"The reader’s label{suggested}."
 
 
 def _in_square_pixels(picture: np.ndarray, frame: Frame) -> np.ndarray:

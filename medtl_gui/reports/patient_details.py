@@ -9,7 +9,7 @@ from pathlib import Path
 from medtl_gui.imaging.kinds import is_dicom
 from medtl_gui.imaging.scan import BadFile, Scan, reading
 
-_TAGS = {0x00280301: "BurnedInAnnotation", 0x00080060: "Modality", 0x00080064: "ConversionType"}
+_TAGS = {0x00280301: "BurnedInAnnotation", 0x00080060: "Modality", 0x00080016: "SOPClassUID"}
 # Words in the names of files and folders that identify nobody, and that a note cannot do without.
 _ORDINARY = {
     "left",
@@ -25,7 +25,8 @@ _ORDINARY = {
     "image",
     "patient",
 }
-_SCANNED = ("SD", "SI", "DF", "DV")  # from paper, film or a video signal
+_CAMERAS = ("US", "ES", "XC")  # ultrasound, endoscopy and photography
+_CAPTURES = "1.2.840.10008.5.1.4.1.1.7"  # of a screen, a video signal, paper or film
 
 
 def names_in_pixels(scan: Scan) -> bool:
@@ -35,8 +36,8 @@ def names_in_pixels(scan: Scan) -> bool:
         return False
     for file in files:
         with suppress(BadFile):  # no picture of it can be drawn either
-            stated, kind, conversion = _tags(file)
-            if stated == "YES" or (stated != "NO" and (kind == "US" or conversion in _SCANNED)):
+            stated, modality, kind = _tags(file)
+            if stated == "YES" or (stated != "NO" and (modality in _CAMERAS or kind.startswith(_CAPTURES))):
                 return True
     return False
 

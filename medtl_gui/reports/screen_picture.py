@@ -12,6 +12,7 @@ from medtl_gui.imaging.scan import Scan
 from medtl_gui.reports.handover import burned_lines
 from medtl_gui.reports.key_images import captioned
 from medtl_gui.reports.patient_details import names_in_pixels
+from medtl_gui.reports.still_writing import still_writing
 from medtl_gui.reports.targets import kind_named, spare_sources
 
 if TYPE_CHECKING:
@@ -23,7 +24,7 @@ def write_picture(
 ) -> None:
     kind_named(target, ("png",))
     spare_sources(target, scan.files())
-    if not identify and names_in_pixels(scan):
+    if not identify and (names_in_pixels(scan) or still_writing(scan) is not None):
         raise MedTLError(
             "The patient’s details may be written in this image, so it is saved only if you ask for them."
         )

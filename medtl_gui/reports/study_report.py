@@ -5,7 +5,6 @@ from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
-import cv2
 import numpy as np
 from matplotlib.figure import Figure
 
@@ -19,6 +18,7 @@ from medtl_gui.reports.items import PRINT, Passage, Table
 from medtl_gui.reports.key_images import KeyImage, key_images, pictured
 from medtl_gui.reports.pages import CAUTION, item_blocks, write_pages
 from medtl_gui.reports.patient_details import patient_lines, withholding
+from medtl_gui.reports.still_writing import for_print, still_writing
 from medtl_gui.reports.targets import kind_named, spare_sources
 from medtl_gui.reports.timeline import timeline
 from medtl_gui.reports.typesetting import WIDE, Block, space, text_blocks
@@ -27,12 +27,13 @@ from medtl_gui.studies.wording import ORDERS_THE_READING, percentage
 from medtl_gui.studies.worklist_rows import scan_kind
 
 _SIDE, _LONE_SIDE, _GUTTER = 2.45, 3.44, 0.12  # inches
-_MOST_PIXELS = 900  # a side
 _NOTE_IN_A_TABLE = 240  # a longer one follows the table, where it can run over pages
 _WITHHELD = (
     "The images are left out, as the patient’s details may be written in their pixels. "
     "A report with patient details includes them."
 )
+_LEFT_OUT = "Patient details are left out. Check the images for writing before you share this."
+_COVERED = "Grey patches cover the recorder’s writing, which may name the patient."
 Guard = Callable[[str], str]
 
 
@@ -43,7 +44,8 @@ def write_study_report(handover: Handover, target: Path, progress: Progress, ide
     guard: Guard = str if identify else withholding(handover.scan, handover.model.classes)
     withheld = handover.names_in_pixels and not identify
     side = _LONE_SIDE if len(handover.findings) < 2 else _SIDE
-    images = [] if withheld else [_reduced(each) for each in key_images(handover, progress)]
+    writing = None if identify or withheld else still_writing(handover.scan)
+    images = [] if withheld else [_for_print(each, writing) for each in key_images(handover, progress)]
     with styled(PRINT):
         blocks = _opening(handover, identify)
         if handover.scores.done > 1:
@@ -51,6 +53,8 @@ def write_study_report(handover: Handover, target: Path, progress: Progress, ide
         pictures = text_blocks("Key images" if len(images) != 1 else "Key image", WIDE, 9.5, bold=True)
         if withheld:
             pictures += [*text_blocks(_WITHHELD, WIDE, 8.5, CAUTION), space(0.22)]
+        elif writing is not None:
+            pictures += text_blocks(_COVERED, WIDE, 8, PRINT.muted, keep=True)
         for image in images:
             pictures += _image_blocks(image, side)
         tables = _tables(handover, guard)
@@ -69,7 +73,7 @@ def _opening(handover: Handover, identify: bool) -> list[Block]:
         f"written {datetime.now():%Y-%m-%d %H:%M}",
         f"MedTL {__version__}",
     )
-    who = " · ".join(patient_lines(scan)) if identify else "Patient details are left out."
+    who = " · ".join(patient_lines(scan)) if identify else _LEFT_OUT
     blocks = [
         *text_blocks("Study report", WIDE, 15, bold=True),
         *text_blocks(" · ".join(filter(None, about)), WIDE, 8, PRINT.muted),
@@ -130,13 +134,10 @@ def _model(handover: Handover) -> Passage:
     return Passage("Model", "\n".join(filter(None, lines)))
 
 
-def _reduced(image: KeyImage) -> KeyImage:
-    def reduced(picture: np.ndarray) -> np.ndarray:
-        scale = _MOST_PIXELS / max(picture.shape)
-        size = [max(1, round(length * scale)) for length in picture.shape[1::-1]]
-        return cv2.resize(picture, size, interpolation=cv2.INTER_AREA) if scale < 1 else picture
-
-    return replace(image, original=reduced(image.original), overlay=reduced(image.overlay))
+def _for_print(image: KeyImage, writing: np.ndarray | None) -> KeyImage:
+    return replace(
+        image, original=for_print(image.original, writing), overlay=for_print(image.overlay, writing)
+    )
 
 
 def _image_blocks(image: KeyImage, side: float) -> list[Block]:

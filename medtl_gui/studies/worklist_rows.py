@@ -13,7 +13,7 @@ from medtl_gui.models.answer import UNFAMILIAR, Answer
 from medtl_gui.studies.wording import verdict
 from medtl_gui.studies.worklist_cases import Case
 
-_ENOUGH_TO_NAME, _ENOUGH_TO_CLEAR = 0.5, 0.9  # shares of a case's images that must have been answered
+_ENOUGH_TO_NAME = 0.5  # the share of a case's images that must have been answered
 _PART_UNSEEN = re.compile("truncated|missing|The first is shown")
 
 Source = tuple[Path, int]  # a file and a frame of it
@@ -125,8 +125,8 @@ class Tally:
         if answered < _ENOUGH_TO_NAME:
             return Status.INCONCLUSIVE
         if self._healthy[leading]:
-            unseen = self.unreadable or self.case.lost_files or any(map(_PART_UNSEEN.search, self._warnings))
-            if unseen or answered < _ENOUGH_TO_CLEAR:
+            unseen = self.case.lost_files or any(map(_PART_UNSEEN.search, self._warnings))
+            if unseen or answered < 1:  # the lesion may be just what the model declined
                 return Status.INCONCLUSIVE
             return Status.UNCERTAIN if close else Status.CLEAR
         if self._healthy.any():

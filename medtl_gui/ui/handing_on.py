@@ -17,6 +17,7 @@ from medtl_gui.imaging.kinds import is_dicom
 from medtl_gui.imaging.scan import Scan
 from medtl_gui.imaging.windowing import Window
 from medtl_gui.reports.patient_details import names_in_pixels
+from medtl_gui.reports.still_writing import still_writing
 from medtl_gui.studies.codes import case_code
 from medtl_gui.ui.save_dialogs import PDF_KIND, PNG_KIND, ask_where
 from medtl_gui.ui.widgets import StepBar, button, label
@@ -39,18 +40,25 @@ _IN_PIXELS = (
     "This file may have the patient’s details written in its pixels. Its images go into a report or a "
     "picture only if you include patient details."
 )
-_UNSEEN = "MedTL cannot see a name that is written in the image itself: look before you share."
+_WRITING = (
+    "The recorder has written on these images. A report covers the writing, and a picture is saved only "
+    "if you include patient details."
+)
+_UNSEEN = "MedTL may miss a name that is written in the image itself: look before you share."
 
 
 @dataclass(frozen=True)
 class _Facts:
     code: str
     dicom: bool
-    names_in_pixels: bool
+    caution: str  # where the images themselves may name the patient
 
 
 class HandOnDialog(QDialog):
-    """`picture` gives the viewer's panes, with the patient's details hidden if it is passed True."""
+    """`picture` gives the viewer's panes, with the patient's details hidden if it is passed True.
+
+    `asked` is false while a model for chosen slices has not been asked about `frame`.
+    """
 
     saved = Signal(object)  # the paths
 
@@ -65,11 +73,12 @@ class HandOnDialog(QDialog):
         frame: int,
         window: Window | None,
         picture: Callable[[bool], QImage],
+        asked: bool = True,
     ) -> None:
         super().__init__(parent)
         self.setWindowTitle("Hand on")
         self._scan, self._model, self._picture = scan, model, picture
-        self._reading = (scores, review, frame, window)
+        self._reading = (scores, review, frame, window, asked)
         self._facts: _Facts | None = None
         self._notes: list[str] = []
         self._closing = False
@@ -78,7 +87,10 @@ class HandOnDialog(QDialog):
         self.png = button("&Picture…", partial(self._ask, "picture", PNG_KIND, self.save_png))
         self.identify = QCheckBox("&Include patient details in the report and the picture")
         self.privacy, self.outcome, self._about_dicom = label(role="muted"), label(), label(_DICOM, "muted")
-        self.partial, self._steps = label(_partial(scan, scores) if model else "", "warning"), StepBar()
+        self.partial, self._steps = (
+            label(_partial(scan, scores, asked) if model else "", "warning"),
+            StepBar(),
+        )
         self._close = button("Close", self.reject)
         self._lay_out()
 
@@ -161,7 +173,7 @@ class HandOnDialog(QDialog):
         layout.addWidget(self.privacy)
         layout.addStretch()
         layout.addLayout(foot)
-        self.resize(600, 430)
+        self.resize(640, 360)
 
     def _gather(self) -> "Handover":
         from medtl_gui.reports.handover import gather
@@ -180,7 +192,7 @@ class HandOnDialog(QDialog):
         elif not self._model:
             self._about_dicom.setText(_NO_MODEL)
         named = f"Without them, the study goes by its case code, {facts.code}."
-        self.privacy.setText(f"{named} {_IN_PIXELS if facts.names_in_pixels else _UNSEEN}")
+        self.privacy.setText(f"{named} {facts.caution or _UNSEEN}")
         self._settle()
         (self.pdf if self._model else self.png).setFocus()
 
@@ -207,7 +219,7 @@ class HandOnDialog(QDialog):
         ready = facts if not writing else None
         self.pdf.setEnabled(bool(ready and self._model))
         self.dicom.setEnabled(bool(ready and ready.dicom and self._model))
-        self.png.setEnabled(bool(ready and (self.identify.isChecked() or not ready.names_in_pixels)))
+        self.png.setEnabled(bool(ready and (self.identify.isChecked() or not ready.caution)))
         self._close.setText("Stop" if writing else "Close")
         self._steps.setVisible(writing)
         self.outcome.setVisible(not writing)
@@ -216,12 +228,14 @@ class HandOnDialog(QDialog):
 
 def _look(scan: Scan) -> _Facts:
     first = scan.files()[0]
-    return _Facts(case_code(first), is_dicom(first), names_in_pixels(scan))
+    caution = _IN_PIXELS if names_in_pixels(scan) else "" if still_writing(scan) is None else _WRITING
+    return _Facts(case_code(first), is_dicom(first), caution)
 
 
-def _partial(scan: Scan, scores: "Scores | None") -> str:
+def _partial(scan: Scan, scores: "Scores | None", asked: bool) -> str:
     if scan.frame_count == 1 or (scores and scores.complete):
         return ""
     if scores and scores.done:
         return f"Only {scores.done:,} of {len(scores):,} images have been scanned. The report will say so."
-    return "This study has not been scanned, so the report covers only the image on show and your decisions."
+    covered = "the image on show and your decisions" if asked else "your decisions"
+    return f"This study has not been scanned, so the report covers only {covered}."

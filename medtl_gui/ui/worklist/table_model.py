@@ -11,7 +11,7 @@ from PySide6.QtGui import QColor
 
 from medtl_gui.base.colours import ACCENT, MUTED, WARNING
 from medtl_gui.imaging.kinds import natural_key
-from medtl_gui.studies.wording import percentage
+from medtl_gui.studies.wording import OUTSIDE_EXPERIENCE, percentage
 from medtl_gui.studies.worklist_rows import Row, Status
 
 if TYPE_CHECKING:
@@ -26,6 +26,7 @@ _COLOURS = dict.fromkeys(Status, QColor(WARNING)) | {
     Status.CLASSIFIED: None,
     Status.CLEAR: QColor(MUTED),
 }
+PATIENT, STATUS = 1, 3  # among the columns
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 
 
@@ -50,6 +51,8 @@ def _columns(card: "Card") -> list[Column]:
         counts = [*zip(card.classes, row.counts, strict=True), ("declined", row.declined)]
         counts.append(("unreadable", row.unreadable))
         parts = ", ".join(f"{count:,} {name}" for name, count in counts if count)
+        if row.declined == row.images:
+            return f"{OUTSIDE_EXPERIENCE}. {row.note}".strip()
         return f"{parts}. {row.note}".strip() if row.images > 1 else row.note
 
     def about(name: str) -> str:
@@ -61,7 +64,7 @@ def _columns(card: "Card") -> list[Column]:
         Column("Patient", 20, lambda row: row.case.patient),
         Column("File or folder", 26, lambda row: row.case.place),
         Column("Status", 15, lambda row: row.status.capitalize(), _urgency, "Sorts the most pressing first"),
-        Column("Most like", 14, lambda row: "" if row.probability is None else row.prediction),
+        Column("Most like", 12, lambda row: "" if row.probability is None else row.prediction),
         *(
             Column(
                 name,
@@ -75,7 +78,7 @@ def _columns(card: "Card") -> list[Column]:
         ),
         Column("Kind", 8, lambda row: row.kind),
         Column("Images", 9, lambda row: f"{row.images:,}", lambda row: row.images, figures=True),
-        Column("Details", 30, details),
+        Column("Details", 16, details),
     ]
 
 
@@ -150,6 +153,8 @@ class TableModel(QAbstractTableModel):
         if orientation != Qt.Orientation.Horizontal or not 0 <= section < len(self.columns):
             return None
         column = self.columns[section]
+        if role == _Role.TextAlignmentRole:
+            return _RIGHT if column.figures else None
         if role == _Role.ToolTipRole:
             return _tip(column.about) if column.about else None
         return column.title if role == _DISPLAY else None

@@ -24,7 +24,7 @@ from medtl_gui.studies.worklist import Worklist
 from medtl_gui.studies.worklist_cases import Failure
 from medtl_gui.studies.worklist_rows import Row, Status
 from medtl_gui.ui.widgets import label
-from medtl_gui.ui.worklist.table_model import TableModel
+from medtl_gui.ui.worklist.table_model import PATIENT, STATUS, TableModel
 
 _MOST_LISTED = 500  # failures of one cause; the export has them all
 _HINT = "Double-click a row or press Enter to read it. The list orders your reading: it does not replace it."
@@ -89,9 +89,9 @@ class TableView(QWidget):
         )
         self.order.clear()
         self.order.addItems([f"Sort by {column.title}" for column in self.model.columns])
-        self.order.setPlaceholderText("Sort by…")
-        self.table.sortByColumn(-1, Qt.SortOrder.AscendingOrder)
-        self.order.setCurrentIndex(-1)
+        self._sort(STATUS)
+        self.order.setCurrentIndex(STATUS)
+        self.table.hideColumn(PATIENT)  # until a file names one
         digit = self.fontMetrics().horizontalAdvance("0")
         for at, column in enumerate(self.model.columns):
             self.table.setColumnWidth(at, digit * column.width)
@@ -103,6 +103,8 @@ class TableView(QWidget):
     def add(self, outcomes: Sequence[Row | Failure]) -> None:
         rows = [each for each in outcomes if isinstance(each, Row)]
         self.model.add(rows)
+        if any(row.case.patient for row in rows):
+            self.table.showColumn(PATIENT)
         self._statuses.update(row.status for row in rows)
         self._add_failures([each for each in outcomes if isinstance(each, Failure)])
         self._count()

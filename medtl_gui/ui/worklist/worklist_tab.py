@@ -1,18 +1,28 @@
 """Takes a folder and a model, runs one over the other in the background, and exports the table."""
 
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QShowEvent
-from PySide6.QtWidgets import QCheckBox, QFileDialog, QHBoxLayout, QStackedWidget, QVBoxLayout, QWidget
+from PySide6.QtWidgets import (
+    QFileDialog,
+    QHBoxLayout,
+    QMenu,
+    QPushButton,
+    QStackedWidget,
+    QVBoxLayout,
+    QWidget,
+)
 
 from medtl_gui.base.progress import Progress
 from medtl_gui.cohorts.wording import counted
 from medtl_gui.models.library import SUFFIX
-from medtl_gui.reports.worklist_table import write_worklist
+from medtl_gui.reports.worklist_table import write_key, write_worklist
 from medtl_gui.studies.worklist import Worklist, score_cases
 from medtl_gui.studies.worklist_cases import Failure, find_cases
 from medtl_gui.studies.worklist_rows import Row
@@ -50,25 +60,23 @@ class _Run:
 class WorklistTab(QWidget):
     open_requested = Signal(object, int, object)  # paths, frame, the model's path
 
-    def __init__(self) -> None:
+    def __init__(self, model: str = "") -> None:
         super().__init__()
         self.setAcceptDrops(True)
         self._run: _Run | None = None
         self._asked: list[Path] = []  # waiting for a model
-        self._settings = Settings()  # of its own: Read keeps its model
-        self.models = ModelChooser(self._settings)
+        self.models = ModelChooser(Settings(model=model))  # settings of its own: Read keeps its model
         self.models.setMinimumContentsLength(24)
         self.view, self.steps = TableView(), StepBar()
         self.message = label(role="muted")
-        self.identify = QCheckBox("with patient &details")
-        self.identify.setToolTip("Adds names, ids and file names. Without them, each row has its case code.")
         self.stop = button("&Stop", self._stop)
         self.resume = button("&Continue", self._score, "primary")
         self.again = button("&Run again", lambda: self._run and self.open_paths(self._run.paths))
         self.sweep = button(
             "Score &volumes too…", lambda: confirm(self, _SWEEP, "Score every slice", self._sweep)
         )
-        self.export = button("E&xport…", self._ask_to_export)
+        self.export = QPushButton("E&xport")
+        self.export.setMenu(self._export_menu())
         self._lay_out()
 
         self._finder, self._scorer, self._exporter = Worker(self), Worker(self), Worker(self)
@@ -102,16 +110,11 @@ class WorklistTab(QWidget):
             self.models.choose(path)
         self._model_changed()
 
-    def export_to(self, target: Path) -> None:
-        assert self._run is not None
-        worklist, identify = self._run.worklist.copy(), self.identify.isChecked()
+    def export_to(self, target: Path, identify: bool = False) -> None:
+        self._export(partial(write_worklist, identify=identify), target)
 
-        def job(_: Progress) -> Path:
-            write_worklist(worklist, target, identify)
-            return target
-
-        self._exporter.start(job)
-        self._settle(f"Saving {target.name}…")
+    def export_key_to(self, target: Path) -> None:
+        self._export(write_key, target)
 
     def showEvent(self, event: QShowEvent) -> None:
         self.models.refresh()
@@ -135,7 +138,6 @@ class WorklistTab(QWidget):
         bar.addWidget(self.steps, 1)
         bar.addWidget(self.message, 1)
         bar.addWidget(self.export)
-        bar.addWidget(self.identify)
         empty = QWidget()
         centre = QVBoxLayout(empty)
         centre.addStretch()
@@ -154,14 +156,32 @@ class WorklistTab(QWidget):
         if folder := QFileDialog.getExistingDirectory(self, "Choose a folder of scans"):
             self.open_paths([Path(folder)])
 
-    def _ask_to_export(self) -> None:
-        ask_where(self, "Export the worklist", "worklist", TABLE_KINDS, self.export_to)
+    def _export_menu(self) -> QMenu:
+        menu = QMenu(self)
+        for words, name, save in (
+            ("&Table by case code…", "worklist", self.export_to),
+            ("Table with patient &details…", "worklist-with-names", partial(self.export_to, identify=True)),
+            ("&Key: who each case code is…", "worklist-key", self.export_key_to),
+        ):
+            menu.addAction(words, partial(ask_where, self, "Export", name, TABLE_KINDS, save))
+        return menu
+
+    def _export(self, write: Callable[[Worklist, Path], None], target: Path) -> None:
+        assert self._run is not None
+        worklist = self._run.worklist.copy()
+
+        def job(_: Progress) -> Path:
+            write(worklist, target)
+            return target
+
+        self._exporter.start(job)
+        self._settle(f"Saving {target.name}…")
 
     def _model_changed(self) -> None:
         self.models.load()
-        if self._asked and self.models.predictor:
+        if self._asked and self.models.predictor and (model_path := self.models.path):
             paths, self._asked = self._asked, []
-            model, model_path = self.models.predictor.model, Path(self._settings.model)
+            model = self.models.predictor.model
             self._scorer.cancel()
             self._finder.start(
                 lambda progress: _Run(
@@ -221,7 +241,7 @@ class WorklistTab(QWidget):
         self.sweep.setVisible(bool(worklist and not working and worklist.held_back))
         self.again.setVisible(bool(worklist and not working and self.models.predictor))
         self.export.setEnabled(bool(worklist and not self._exporter.busy))
-        if not message and self._settings.model:
+        if not message and self.models.path:
             message = self.models.status
         if not message and self._asked:
             message = "Now choose a model to run over the folder."
