@@ -1,6 +1,5 @@
 """Works on several items at once, yields the results in order, and stops promptly."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -10,17 +9,24 @@ from medtl_gui.base.progress import Progress
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-_THREADS = min(8, os.cpu_count() or 1)
 
 
 def in_threads(
-    work: Callable[[Item], Result], items: Sequence[Item], stage: str, progress: Progress
+    work: Callable[[Item], Result],
+    items: Sequence[Item],
+    stage: str,
+    progress: Progress,
+    most_threads: int = 8,
 ) -> Iterator[Result]:
-    pool = ThreadPoolExecutor(_THREADS)
+    """On a cancel this returns at once, and leaves the few calls under way to run out by themselves."""
+    from joblib import cpu_count  # unlike os.cpu_count, it knows a container's limit
+
+    threads = max(1, min(cpu_count(), most_threads))
+    pool = ThreadPoolExecutor(threads)
     waiting: deque[Future[Result]] = deque()
     try:
         for done in range(len(items)):
-            ahead = items[done + len(waiting) : done + 2 * _THREADS]
+            ahead = items[done + len(waiting) : done + 2 * threads]
             waiting.extend(pool.submit(work, item) for item in ahead)
             progress.step(stage, done, len(items))
             while not wait([waiting[0]], timeout=0.1).done:

@@ -207,15 +207,16 @@ def test_a_gram_matrix_made_in_blocks_is_whole(monkeypatch):
 
 
 def test_cancel_does_not_wait_for_a_solver():
-    progress, released = Progress(), threading.Event()
+    progress, released, solved = Progress(), threading.Event(), []
 
-    def solve(_):
+    def solve(item):
         progress.cancel()
         released.wait(30)
+        solved.append(item)
 
     with pytest.raises(Cancelled):
         map_in_threads(solve, range(3), progress)
-    assert any(thread.name.startswith("classifier") for thread in threading.enumerate())
+    assert not solved
     released.set()
 
 

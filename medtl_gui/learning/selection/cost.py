@@ -13,10 +13,10 @@ from torch import Tensor
 
 from medtl_gui.base.progress import Progress
 from medtl_gui.learning.rows import Rows, blocks
+from medtl_gui.learning.selection.genetic import COST_MEMORY
 
 _CANDIDATES = 8  # per validation row: this many of its own class, and as many of the others
 _SHORTLIST_BYTES = 2 << 30
-_SHORTLIST_GENERATIONS = 10
 _TOLERATED_SHARE = 0.01  # of validation rows that a shortlist may misjudge when it is checked
 _CHEAP_PRODUCTS = 1 << 26  # a search this small is exact throughout
 _CACHED_VALUES = 1 << 18
@@ -51,7 +51,7 @@ class NeighbourError:
     def estimates(self, individuals: np.ndarray) -> np.ndarray:
         if self._small:
             return np.array([self.exact(genes) for genes in individuals])
-        if self._generation % _SHORTLIST_GENERATIONS == 0:
+        if self._generation % COST_MEMORY == 0:
             self._draw_shortlist(individuals.mean(axis=0, dtype=np.float32))
             misjudged = self._wrong_on_shortlist(individuals[:1])[0] != self._wrong(individuals[0])
             self._trusted = misjudged.sum() <= max(1, _TOLERATED_SHARE * len(misjudged))

@@ -1,6 +1,7 @@
 """The method page's wording."""
 
 from medtl_gui.learning.catalogue import BACKBONES
+from medtl_gui.learning.classifiers import TITLES
 from medtl_gui.ui.wizard.recipe_form import Row
 
 METHODS = {
@@ -24,14 +25,7 @@ _SETTINGS = {
     "ABCDE": "Compare A to E",
     "ABC": "Compare A to C",
 }
-_CLASSIFIERS = {
-    "softmax": "The network’s own last layer",
-    "logistic": "Logistic regression",
-    **{f"{kind.lower()}-svm": f"{kind} SVM" for kind in ("Linear", "Quadratic", "Cubic")},
-    **{f"{kind.lower()}-gaussian-svm": f"{kind} Gaussian SVM" for kind in ("Medium", "Coarse")},
-    **{f"{kind.lower()}-knn": f"{kind} KNN" for kind in ("Fine", "Medium", "Weighted", "Cosine")},
-    "bagged-trees": "Bagged Trees",
-}
+_CLASSIFIERS = {"softmax": "The network’s own last layer", **TITLES}
 _AUTOMATIC = "Automatic"
 
 SECTIONS = {
