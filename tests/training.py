@@ -9,18 +9,38 @@ from medtl_gui.experiments.planning import plan_experiment
 from medtl_gui.experiments.recipe_files import load_recipe
 from medtl_gui.experiments.timing import Timing
 from medtl_gui.experiments.training import train
+from medtl_gui.learning import fine_tuning, memo
+
+TIMING = Timing(0.001, 0.01, 0.003, 0.1)
 
 
-def make_plan(data, name, changes):
+def make_plan(data, name, changes, scheduler=""):
     recipe = load_recipe(name, changes)
     cohort = audit_cohort(read_cohort(data, recipe, Progress()), Progress())
-    return plan_experiment(cohort, recipe, Progress())
+    return plan_experiment(cohort, recipe, Progress(), scheduler=scheduler)
 
 
 def run_training(data, folder, name, changes, progress=None):
     plan = make_plan(data, name, changes)
-    train(plan, Timing(0.001, 0.01, 0.003, 0.1), folder, progress or Progress())
+    train(plan, TIMING, folder, progress or Progress())
     return plan
+
+
+def train_and_log(data, folder, name, changes, log, ready):
+    """For a child process that is going to be killed. It saves at every chance, as a long run would."""
+    fine_tuning.CHECKPOINT_SECONDS = memo.SAVING_INTERVAL = 0
+    plan = make_plan(data, name, changes)
+    with log.open("a", buffering=1) as file:
+        ready.set()
+        train(plan, TIMING, folder, Progress(lambda event: file.write(f"{getattr(event, 'stage', '')}\n")))
+
+
+def same_files(run, other):
+    """Nothing left over, and the same bytes wherever no time or path is recorded."""
+    names = [{path.name for path in folder.iterdir()} - {".lock"} for folder in (run, other)]
+    assert names[0] == names[1]
+    exact = names[0] & {"predictions.csv", "model.medtl", "evaluated.medtl"}
+    return len(exact) > 1 and all((run / name).read_bytes() == (other / name).read_bytes() for name in exact)
 
 
 def cancelling_at(stage):

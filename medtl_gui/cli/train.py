@@ -9,8 +9,6 @@ from medtl_gui.cli.cohort_input import add_cohort_arguments, audited_aloud, chan
 from medtl_gui.cli.terminal import terminal_progress
 from medtl_gui.experiments.recipe import Recipe
 from medtl_gui.experiments.recipe_files import BUILT_IN, load_recipe
-from medtl_gui.experiments.result_format import MODEL
-from medtl_gui.models.library import install_model
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -48,17 +46,19 @@ def run(arguments: argparse.Namespace) -> None:
             if arguments.dry_run:
                 return
             train(plan, timing, arguments.out, progress)
-            _install(arguments.out, progress)
         else:
             progress.note("This run has already finished.")
             if not arguments.dry_run and revisit(plan, arguments.out):
                 progress.note("Its model's card now has the words that you gave.")
-                _install(arguments.out, progress)
+        if not arguments.dry_run:  # for a finished run too: a kill may have come just before this
+            _install(arguments.out, progress)
     print(f"\n{summary_text(load_results(arguments.out))}\n\nThe model and results are in {arguments.out}.")
 
 
 def _install(folder: Path, progress: Progress) -> None:
+    from medtl_gui.experiments.training import add_to_library
+
     try:
-        progress.note(f"The model is in your library as {install_model(folder / MODEL).stem}.")
+        progress.note(f"The model is in your library as {add_to_library(folder).stem}.")
     except (MedTLError, OSError) as error:  # the run is whole without it
         progress.note(f"The model was not added to your library. {describe(error)}")

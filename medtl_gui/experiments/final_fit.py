@@ -20,6 +20,7 @@ from medtl_gui.learning.fine_tuning import CURVES, best_epoch
 from medtl_gui.learning.rows import Rows
 from medtl_gui.models.decision import Decision
 from medtl_gui.models.model import Model
+from medtl_gui.models.quantisation import with_precision_check
 
 _PREFIX = "Final fit on all images: "
 _TINY = 1e-300
@@ -60,7 +61,9 @@ class FinalFit:
             temperature = decision.classifier.temperature
             decision = replace(decision, classifier=replace(fresh, temperature=temperature))
         seen = np.concatenate([plan.cohort.fingerprints, plan.inherited])
-        return replace(sibling, network=network.cpu(), decision=decision, familiarity=familiarity, seen=seen)
+        model = replace(sibling, network=network.cpu(), decision=decision, familiarity=familiarity, seen=seen)
+        progress.begin(0, _PREFIX)
+        return with_precision_check(model, fitter.pictures(), unseen.samples, self._labels, progress)
 
     def _epochs(self, results: Results) -> int:
         recipe = self._plan.recipe

@@ -14,7 +14,7 @@ from medtl_gui.cohorts.threads import cancelling
 from medtl_gui.evaluation.calibration import choose_threshold, fit_temperature
 from medtl_gui.experiments.classifying import fit_on_features
 from medtl_gui.experiments.job_result import JobResult
-from medtl_gui.experiments.model_card import PRIVATE_KEYS, question_of
+from medtl_gui.experiments.model_card import question_of
 from medtl_gui.experiments.outcome import Curve, Predictions
 from medtl_gui.experiments.pictures import load_pictures
 from medtl_gui.experiments.planning import Job, Plan
@@ -160,5 +160,5 @@ class Fitter:
             image_size=recipe.image_size,
             enhancement=recipe.enhancement,
             synthetic=self._plan.synthetic,
-            recipe=recipe.model_dump(exclude=set(PRIVATE_KEYS)) | used,
+            recipe=recipe.model_dump() | used,
         )

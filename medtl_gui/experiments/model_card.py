@@ -15,7 +15,6 @@ from medtl_gui.models.card import Card, Figure
 from medtl_gui.models.model import Model
 
 CARD_KEYS = ("question", "applies_to", "credit", "weaknesses", "chosen_slices_only")
-PRIVATE_KEYS = ("labels", "weights", "patient_pattern", "scheduler")  # paths and patterns can name people
 SIBLING_FIGURES = (
     "The final model was trained again on all images, so none was left to test it on. These figures come "
     "from sibling models, made by the same recipe without the test images."

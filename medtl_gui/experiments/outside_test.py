@@ -23,7 +23,8 @@ from medtl_gui.experiments.results import save_results
 from medtl_gui.experiments.run_folder import RunFolder
 from medtl_gui.learning.compute import available_devices
 from medtl_gui.models.answer import Answer
-from medtl_gui.models.model import BATCH, Model
+from medtl_gui.models.engine import MANY, Engine
+from medtl_gui.models.model import Model
 
 _HELD = 512  # pictures in memory at once
 
@@ -94,12 +95,12 @@ def _in_model_classes(cohort: AuditedCohort, model: Model) -> AuditedCohort:
 
 def _answers(model: Model, cohort: AuditedCohort, progress: Progress) -> list[Answer]:
     answers: list[Answer] = []
-    card = model.card
+    card, engine = model.card, Engine(model, many=len(cohort.samples) >= MANY)
     with reusing_freed_memory():
         for start in range(0, len(cohort.samples), _HELD):
             samples = cohort.samples[start : start + _HELD]
             pictures = load_pictures(samples, card.image_size, card.enhancement, cancelling(progress))
-            for first in range(0, len(pictures), BATCH):
+            for first in range(0, len(pictures), engine.batch):
                 progress.step("Testing the model", len(answers), len(cohort.samples))
-                answers += model.answer(list(pictures[first : first + BATCH]))
+                answers += engine.answer(list(pictures[first : first + engine.batch]))
     return answers

@@ -21,6 +21,7 @@ from medtl_gui.experiments.timing import Countdown, Timing
 from medtl_gui.learning.compute import available_devices
 from medtl_gui.models.model import Model
 from medtl_gui.models.model_file import load_model, save_model
+from medtl_gui.models.quantisation import with_precision_check
 
 
 class Protocol:
@@ -91,6 +92,8 @@ class Protocol:
         learned = np.concatenate([job.split.train, job.split.validation])
         seen = np.concatenate([plan.cohort.fingerprints[learned], plan.inherited])
         model = replace(load_model(self._folder.candidate(job)), seen=seen)
+        pictures, unseen = self._fitter.pictures(), job.split.validation
+        model = with_precision_check(model, pictures, unseen, self._labels, self._progress)
         save_model(with_full_card(model, plan.recipe, results), self._folder.path / MODEL)
 
     def _title(self, job: Job) -> str:

@@ -17,6 +17,7 @@ from medtl_gui.experiments.results import load_results, mark_final_fit
 from medtl_gui.experiments.run_folder import RunFolder
 from medtl_gui.experiments.timing import Countdown, Timing
 from medtl_gui.experiments.unfinished import UnfinishedRun, note_finished, note_unfinished
+from medtl_gui.models.library import install_model, same_model
 from medtl_gui.models.model_file import load_model, save_model
 
 
@@ -47,6 +48,12 @@ def revisit(plan: Plan, folder: Path) -> bool:
     remember_run(folder)
     note_finished(folder)
     return reworded
+
+
+def add_to_library(folder: Path) -> Path:
+    """The run's model, unless it is there already."""
+    installed = same_model(folder / MODEL)
+    return installed.path if installed else install_model(folder / MODEL)
 
 
 def _fit_on_all(plan: Plan, folder: RunFolder, final_fit: FinalFit) -> None:

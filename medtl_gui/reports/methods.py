@@ -249,7 +249,7 @@ def _software(results: Results, recipe: Keys) -> str:
     versions = listed((f"{name} {version}" for name, version in results.versions.items()), 100)
     precision = f", {recipe['precision']} precision" if recipe["precision"] in ("float32", "bfloat16") else ""
     if results.kind == "evaluation":
-        precision = ""  # it is that of the training, and a test always runs in float32
+        precision = ""  # it is that of the training
     return (
         f"The recipe was {publishable(str(recipe['name']), results)} (seed {recipe['seed']}{precision}). "
         f"The {results.kind} ran on {results.device}. Software: {versions}."

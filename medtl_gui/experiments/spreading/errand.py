@@ -19,11 +19,11 @@ from medtl_gui.base.progress import Event, Note, Point, Progress, TimeLeft
 from medtl_gui.cohorts.cohort import AuditedCohort, Sample
 from medtl_gui.experiments.fitting import Fitter
 from medtl_gui.experiments.job_result import JobResult
-from medtl_gui.experiments.model_card import PRIVATE_KEYS
 from medtl_gui.experiments.planning import Plan
 from medtl_gui.experiments.result_format import MODEL
 from medtl_gui.experiments.timing import Countdown, Timing
 from medtl_gui.learning.compute import choose_compute
+from medtl_gui.models.card import PRIVATE_KEYS
 from medtl_gui.models.model_file import save_model
 
 Report = tuple[str, str, Any]  # the job's key, and "share", "point" or "note" with its value

@@ -12,8 +12,7 @@ from medtl_gui.base.files import unused_path
 from medtl_gui.base.paths import user_path
 from medtl_gui.base.progress import Progress
 from medtl_gui.cohorts.cohort import AuditedCohort
-from medtl_gui.experiments.result_format import MODEL
-from medtl_gui.models.library import install_model, model_name, same_model
+from medtl_gui.models.library import model_name
 from medtl_gui.ui.widgets import to_image
 
 if TYPE_CHECKING:
@@ -122,14 +121,13 @@ def continue_run(run: "UnfinishedRun", progress: Progress) -> Trained:
 
 
 def _train(plan: "Plan", timing: "Timing", folder: Path, progress: Progress) -> Trained:
-    from medtl_gui.experiments.training import train
+    from medtl_gui.experiments.training import add_to_library, train
 
     # A full collection would walk torch's million objects, and hold up the window while it did.
     gc.freeze()
     with _TORCH_IN_USE:
         train(plan, timing, folder, progress)
-    installed = same_model(folder / MODEL)
-    return Trained(folder, installed.path if installed else install_model(folder / MODEL))
+    return Trained(folder, add_to_library(folder))
 
 
 def practise(progress: Progress) -> Trained:

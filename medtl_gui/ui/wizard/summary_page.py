@@ -23,7 +23,7 @@ from medtl_gui.ui.wizard.jobs import Offer, Proposal, propose
 from medtl_gui.ui.wizard.method_page import MethodPage
 from medtl_gui.ui.worker import Worker
 
-# A recipe with two scales offers those, and any other that trains its network offers the efforts.
+# A recipe with two scales offers those, and one that adapts its training offers the efforts.
 _CHOICES = {
     "scale": {"full": "Full scale, as published", "reduced": "Reduced scale, with fewer runs and images"},
     "effort": {"low": "Low effort, for a first look", "normal": "Normal effort", "high": "High effort"},
@@ -78,8 +78,10 @@ class SummaryPage(QWizardPage):
         recipe = self._draft.recipe()
         self._key = "scale" if self._draft.has_scales else "effort"
         self._chosen = getattr(recipe, self._key)
-        self._shown = list(_CHOICES[self._key]) if self._draft.has_scales or recipe.epochs else []
-        self.choices[self._chosen].setChecked(True)
+        offered = self._chosen in _CHOICES[self._key] and (self._draft.has_scales or recipe.epochs)
+        self._shown = list(_CHOICES[self._key]) if offered else []
+        if offered:
+            self.choices[self._chosen].setChecked(True)
         self.final_fit.setChecked(recipe.final_fit)
         self._proposals, self._timed = {}, {}
         self._estimate_next()
