@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 from medtl_gui.base.errors import MedTLError
 
 NONE = "none"  # as the sheet or a column: use none, even if one is recognised
+_CONTROLS = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 PatientSource = Literal["auto", "column", "dicom", "folder", "pattern", "none"]
 
 
@@ -22,6 +23,7 @@ class CohortOptions(BaseModel):
         str_strip_whitespace=True,
         allow_inf_nan=False,
         coerce_numbers_to_str=True,
+        validate_default=True,  # so that a default is stored as the same value read back would be
     )
 
     labels: str = ""  # the sheet; empty: the one in the data folder, or else class folders
@@ -38,6 +40,14 @@ class CohortOptions(BaseModel):
     patient_pattern: str = Field(default="", max_length=200)  # such as {patient}_*
 
     slices: str = "middle 10"  # of each volume; or "all", or a range counted from 1, such as "40-80"
+
+    @field_validator("*")
+    @classmethod
+    def _is_plain_text(cls, value: object) -> object:
+        """No path can hold these characters, and a terminal would obey them."""
+        if isinstance(value, str) and _CONTROLS.search(value):
+            raise ValueError("it holds a control character")
+        return value
 
     @field_validator("patient_pattern")
     @classmethod
@@ -79,7 +89,7 @@ class CohortOptions(BaseModel):
             cause = first["msg"].removeprefix("Value error, ")
             if not first["loc"]:
                 raise MedTLError(f"The settings do not fit together: {cause}.") from error
-            key = str(first["loc"][0])
+            key = _quotable(first["loc"][0])
             if first["type"] == "extra_forbidden":
                 close = difflib.get_close_matches(key.lower(), cls.model_fields, 1)
                 hint = (
@@ -87,7 +97,12 @@ class CohortOptions(BaseModel):
                 )
                 raise MedTLError(f"There is no key called {key}. {hint}") from error
             cause = cause[0].lower() + cause[1:]
-            raise MedTLError(f'{key} cannot be "{first["input"]}": {cause}.') from error
+            raise MedTLError(f'{key} cannot be "{_quotable(first["input"])}": {cause}.') from error
+
+
+def _quotable(value: object) -> str:
+    text = _CONTROLS.sub("\ufffd", str(value))
+    return text if len(text) <= 80 else f"{text[:80]}…"
 
 
 def is_pattern(pattern: str) -> bool:

@@ -42,6 +42,7 @@ _ROLES = {role: names.split() for role, names in _NAMES.items()}
 _VAGUE = ("id", "name", "folder", "scan", "scanid", "volume", "series", "seriesid", "video")
 _KNOWN = {name for names in _ROLES.values() for name in names} | set(_VAGUE)
 _BOX = ("left", "top", "right", "bottom")
+_WRAPPED = re.compile(r'="(.*)"|\'(\d+|[=+\-@].*)|(\d+)\.0')  # how exports protect or spoil a value
 _EMPTY = {"n/a", "na", "#n/a", "nan", "null", "?", "#ref!", "#value!"}
 
 Row = tuple[int, list[str]]
@@ -221,7 +222,7 @@ def _value(cells: list[str], index: int) -> str:
     text = cells[index] if index < len(cells) else ""
     if text.lower() in _EMPTY:
         return ""
-    if wrapped := re.fullmatch(r'="(.*)"|\'(\d+)|(\d+)\.0', text):  # how exports protect or spoil an id
+    if wrapped := _WRAPPED.fullmatch(text):
         return wrapped[wrapped.lastindex or 0]
     return text
 

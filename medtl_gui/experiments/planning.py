@@ -1,5 +1,6 @@
 """Settles and checks everything before the first step of training, so that nothing fails hours in."""
 
+import os
 from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -155,8 +156,9 @@ def _resolved(recipe: Recipe, cohort: AuditedCohort, compute: Compute, training_
         recipe.compare_augmentation and recipe.augmentation != "none" and recipe.epochs > 0
     )
     for key in ("weights", "labels"):
-        if (name := getattr(recipe, key)) and Path(name).expanduser().is_file():
-            settled[key] = str(Path(name).expanduser().resolve())
+        path = Path(os.path.expanduser(getattr(recipe, key)))  # noqa: PTH111 (Path's raises for an unknown user)
+        if path.is_file():
+            settled[key] = str(path.resolve())
     return recipe.model_copy(update=settled)
 
 

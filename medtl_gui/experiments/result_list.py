@@ -43,10 +43,9 @@ def known_runs() -> list[KnownRun]:
             folder = Path(read_json(entry)["folder"])
             content = read_results_json(folder)
             finished = datetime.fromisoformat(content["finished"]).astimezone()
-            runs.append(
-                KnownRun(folder, finished, content["kind"], content["recipe"]["name"], content["synthetic"])
-            )
-        except (MedTLError, OSError, KeyError, TypeError, ValueError):
+            kind, name = str(content["kind"]), str(content["recipe"]["name"])
+            runs.append(KnownRun(folder, finished, kind, name, bool(content["synthetic"])))
+        except (MedTLError, OSError, KeyError, TypeError, ValueError, OverflowError):
             continue
     return sorted(runs, key=lambda run: (run.finished, run.folder), reverse=True)
 

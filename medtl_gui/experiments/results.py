@@ -24,6 +24,7 @@ from medtl_gui.evaluation.measures import CLASS_MEASURES, MEASURES, Scores, scor
 from medtl_gui.evaluation.reliability import calibration_error
 from medtl_gui.experiments import result_format as stored
 from medtl_gui.experiments.outcome import Arm, Curve, Outcome, Predictions
+from medtl_gui.experiments.result_checks import check_arrays, check_description, check_texts
 from medtl_gui.experiments.result_columns import categorical_columns
 from medtl_gui.experiments.result_data import Images, Results
 
@@ -83,12 +84,15 @@ def load_results(folder: Path) -> Results:
         if not (folder / name).is_file():
             raise MedTLError(f"The run in {folder} is incomplete: its {name} is missing.")
     try:
-        return _read(folder, content)
-    except (KeyError, IndexError, TypeError, ValueError, AttributeError) as error:
+        check_description(content)
+        results = _read(folder, content)
+        check_arrays(results)
+    except (LookupError, TypeError, ValueError, AttributeError) as error:
         raise MedTLError(
             f"The run in {folder} is damaged: {stored.RESULTS} and the files beside it have been changed, "
             "or come from different runs."
         ) from error
+    return results
 
 
 def _images_of(outcome: Outcome) -> Images:
@@ -207,6 +211,7 @@ def _unpacked(
 
 def _read(folder: Path, content: Mapping[str, Any]) -> Results:
     texts, arrays = read_json(folder / stored.IMAGES), read_arrays(folder / stored.ARRAYS)
+    check_texts(texts)
     compared = read_arrays(folder / stored.COMPARISONS) if content["arms"] else arrays
     if len({str(file.get("stamp")) for file in (content, texts, arrays, compared)}) != 1:
         raise ValueError("the files come from different runs")

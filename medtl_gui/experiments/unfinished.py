@@ -41,7 +41,8 @@ def unfinished_runs() -> list[UnfinishedRun]:
     for entry in user_path(_LIST).glob("[!.]*.json"):
         with suppress(MedTLError, OSError, KeyError, TypeError, ValueError):
             kept = read_json(entry)
-            run = UnfinishedRun(Path(kept["folder"]), Path(kept["data"]), kept["final_fit"], kept["device"])
+            places = Path(kept["folder"]), Path(kept["data"])
+            run = UnfinishedRun(*places, kept["final_fit"] is True, str(kept["device"]))
             if (run.folder / CLAIM).is_file():
                 with locked(run.folder):
                     runs[run] = entry.stat().st_mtime

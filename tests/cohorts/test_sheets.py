@@ -8,6 +8,9 @@ import openpyxl
 import pytest
 
 from medtl_gui.base.errors import MedTLError
+from medtl_gui.base.progress import Progress
+from medtl_gui.base.tables import write_csv
+from medtl_gui.cohorts.sheets import read_sheet
 from tests.cohorts.made_up import findings, read, rows, write_images
 
 CLEAN = [
@@ -200,3 +203,9 @@ def test_a_sheet_without_labels_gives_patients_to_class_folders(folder):
     with pytest.raises(MedTLError, match="No label column"):
         read(folder)
     assert rows(read(folder, label_column="none")) == CLEAN
+
+
+def test_a_sheet_that_medtl_wrote_reads_back_with_its_own_labels(tmp_path):
+    labels = ["+ve", "-ve", "=", "'tis"]
+    write_csv(tmp_path / "labels.csv", ["file", "label"], [["a.png", label] for label in labels])
+    assert [row["label"] for row in read_sheet(tmp_path / "labels.csv", Progress()).rows] == labels
