@@ -12,6 +12,7 @@ from typing import Any
 
 from medtl_gui.base.errors import MedTLError
 
+MOST_JSON_BYTES = 256 << 20
 _SCRATCH = ".partial-"
 
 
@@ -51,9 +52,11 @@ def write_json(target: Path, content: Mapping[str, Any]) -> None:
 
 
 def read_json(source: Path) -> dict[str, Any]:
+    if source.stat().st_size > MOST_JSON_BYTES:
+        raise MedTLError(f"{source} is too large to open: the limit is {MOST_JSON_BYTES >> 20} MB.")
     try:
         content = json.loads(source.read_bytes())
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise MedTLError(f"{source} is damaged: it is not valid JSON.") from error
     if not isinstance(content, dict):
         raise MedTLError(f"{source} is damaged: it holds no JSON object.")

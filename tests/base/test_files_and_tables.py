@@ -3,7 +3,7 @@ import csv
 import pytest
 
 from medtl_gui.base.errors import MedTLError
-from medtl_gui.base.files import atomic_path, check_format_version
+from medtl_gui.base.files import MOST_JSON_BYTES, atomic_path, check_format_version, read_json
 from medtl_gui.base.progress import spoken_duration
 from medtl_gui.base.tables import write_csv
 
@@ -34,3 +34,13 @@ def test_formulas_are_written_as_text_and_ordinary_labels_as_they_are(tmp_path):
 )
 def test_durations_in_words(seconds, words):
     assert spoken_duration(seconds) == words
+
+
+def test_json_that_is_endlessly_nested_or_oversized_is_refused(tmp_path):
+    (tmp_path / "a.json").write_text("[" * 100_000)
+    with pytest.raises(MedTLError, match="not valid JSON"):
+        read_json(tmp_path / "a.json")
+    with (tmp_path / "a.json").open("wb") as file:
+        file.truncate(MOST_JSON_BYTES + 1)
+    with pytest.raises(MedTLError, match="the limit is 256 MB"):
+        read_json(tmp_path / "a.json")
