@@ -41,9 +41,9 @@ def normalised_picture(frame: Frame, size: int) -> np.ndarray:
 def _is_grey(rgb: np.ndarray) -> bool:
     """Grey scans are often saved with three channels, a little apart after compression."""
     step = max(1, min(rgb.shape[:2]) // 48)
-    sample = rgb[::step, ::step].astype(np.int16)
-    spread = np.maximum(abs(sample[..., 0] - sample[..., 1]), abs(sample[..., 2] - sample[..., 1]))
-    return bool((spread > 4).mean() < 0.01)
+    red, green, blue = (np.ascontiguousarray(rgb[::step, ::step, channel]) for channel in range(3))
+    spread = np.maximum(cv2.absdiff(red, green), cv2.absdiff(blue, green))
+    return bool(np.count_nonzero(spread > 4) / spread.size < 0.01)
 
 
 def _resize(picture: np.ndarray, size: int) -> np.ndarray:

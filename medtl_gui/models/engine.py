@@ -59,24 +59,27 @@ class Engine:
         return self.answer([self.model.picture(frame)], with_heat=True)[0]
 
     def answer(self, pictures: Sequence[np.ndarray], with_heat: bool = False) -> list[Answer]:
-        if not with_heat:
-            return self._answer(pictures)
-        with self._torch:
-            explained = self.model.answer(pictures, with_heat=True)
-        if not self._rough:
-            return explained
-        return [
-            replace(each, heat=own.heat) for each, own in zip(self._answer(pictures), explained, strict=True)
-        ]
-
-    def _answer(self, pictures: Sequence[np.ndarray]) -> list[Answer]:
+        answer_batch = self._explained if with_heat else self._answered
         parts = (pictures[start : start + self.batch] for start in range(0, len(pictures), self.batch))
-        return [each for part in parts for each in self._answer_batch(np.stack(np.broadcast_arrays(*part)))]
+        return [each for part in parts for each in answer_batch(np.stack(np.broadcast_arrays(*part)))]
 
-    def _answer_batch(self, batch: np.ndarray) -> list[Answer]:
-        if self._rough and self._margins:
-            return cascade(self.model, batch, self._rough, self._exact, self._margins)
-        return self.model.judge(batch, self._exact(batch))
+    def _answered(self, batch: np.ndarray) -> list[Answer]:
+        def exact(pictures: np.ndarray) -> list[Answer]:
+            return self.model.judge(pictures, self._exact(pictures))
+
+        if not (self._rough and self._margins):
+            return exact(batch)
+        return cascade(self.model, batch, self._rough, lambda rows: exact(batch[rows]), self._margins)
+
+    def _explained(self, batch: np.ndarray) -> list[Answer]:
+        with self._torch:
+            exact = self.model.answer(list(batch), with_heat=True)
+        if not (self._rough and self._margins):
+            return exact
+        found = cascade(
+            self.model, batch, self._rough, lambda rows: [exact[at] for at in rows], self._margins
+        )
+        return [replace(each, heat=own.heat) for each, own in zip(found, exact, strict=True)]
 
     def _compile(self, rough: bool) -> None:
         if not (self.many or rough):

@@ -1,6 +1,5 @@
 """A model's network, traced from torch and run by OpenVINO. A model's file never holds a graph."""
 
-import sys
 import tempfile
 import threading
 import warnings
@@ -20,11 +19,9 @@ from medtl_gui.base.files import atomic_path, remove_scratch_files
 from medtl_gui.base.paths import user_path
 from medtl_gui.learning.augmentation import as_batch
 from medtl_gui.learning.inference import Readout
+from medtl_gui.models.engine_rounding import with_rounded_weights
+from medtl_gui.models.engine_runtime import ov
 from medtl_gui.models.model import Model
-
-# Merely importing OpenVINO's converter reports to Google Analytics and stores an id. Nothing else of it does.
-sys.modules.setdefault("openvino.tools.ovc", None)  # type: ignore[arg-type]
-import openvino as ov  # noqa: E402
 
 MOST_BYTES = 1 << 30  # of all the graphs kept
 _FILES = ("graph.xml", "graph.bin")
@@ -43,6 +40,7 @@ class Graph:
             "INFERENCE_NUM_THREADS": streams,
             "ENABLE_CPU_PINNING": False,  # the window and the decoder need turns too
         }
+        graph = with_rounded_weights(graph) if precision == "bfloat16" else graph
         self._compiled = ov.Core().compile_model(graph, "CPU", settings)
         self._own = threading.local()
 
@@ -52,14 +50,12 @@ class Graph:
         request = self._own.request
         given, found = request.get_input_tensor().data, [each.data for each in request.output_tensors]
         parts = [np.empty((len(pictures), *each.shape[1:]), np.float32) for each in found]
-        step = len(given)
-        for row in range(0, len(pictures), step):
-            n = len(pictures[row : row + step])
-            given[:n] = pictures[row : row + step]
+        for row, picture in enumerate(pictures):  # a batch is no quicker, as it outgrows the cache
+            given[0] = picture
             request.start_async()
             request.wait()
             for part, values in zip(parts, found, strict=True):
-                part[row : row + n] = values[:n]
+                part[row] = values[0]
         return Readout(*parts)
 
 
@@ -118,6 +114,9 @@ def _traced(model: Model) -> ov.Model:
         graph = frontend.convert(frontend.load(decoder))
         expected = reader(torch.from_numpy(probe))
     graph.reshape(list(example.shape))
+    folding = ov.passes.Manager()
+    folding.register_pass(ov.passes.ConstantFolding())
+    folding.run_passes(graph)
     for found, wanted in zip(vars(Graph(graph, "float32", 1).read(probe)).values(), expected, strict=True):
         np.testing.assert_allclose(found, wanted, atol=_TOLERANCE * abs(wanted.numpy()).max(initial=1))
     return graph

@@ -7,6 +7,7 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import Field, TypeAdapter, ValidationError
 
+from medtl_gui.base.errors import Cancelled
 from medtl_gui.base.log import log_error
 from medtl_gui.base.progress import Progress
 from medtl_gui.learning.compute import choose_compute
@@ -15,12 +16,14 @@ from medtl_gui.models.answer import Answer
 from medtl_gui.models.model import BATCH, Model
 
 Read = Callable[[np.ndarray], Readout]
+_Reading = tuple[list[Answer], np.ndarray]  # and each one's `_strangeness`
 
+_STAGE = "Checking the fast scan"
 KEY = "bfloat16"  # in a model's extras
 LEAST_AGREEMENT, MOST_SENSITIVITY_LOST = 0.995, 0.005
 FEWEST_PICTURES, MOST_PICTURES = 200, 1000  # fewer cannot show 99.5%
 _MOST_REDONE = 0.3  # beyond which float32 alone is about as quick
-_DEVIATIONS = 4.5  # of bfloat16's error, within which a call is close
+_DEVIATIONS = 3.5  # of bfloat16's error, within which a call is close
 _LEAST_MARGIN = 0.02
 
 
@@ -42,20 +45,24 @@ class Margins:
         except ValidationError:
             return None
 
-    def close(self, model: Model, readout: Readout, answers: list[Answer]) -> np.ndarray:
+    def close(self, model: Model, answers: list[Answer], strangeness: np.ndarray) -> np.ndarray:
         """The rows whose answer would change if they moved by a margin."""
         predicted = np.array([answer.predicted for answer in answers])
         weakened = np.array([answer.probabilities for answer in answers], float)
         weakened[np.arange(len(answers)), predicted] *= np.exp(-self.classes)
         overturned = model.decision.call(weakened / weakened.sum(axis=1, keepdims=True)) != predicted
-        return np.flatnonzero(overturned | (abs(_strangeness(model, readout)) < self.familiarity))
+        declined = np.array([answer.unfamiliar for answer in answers])
+        return np.flatnonzero(overturned & ~declined | (abs(strangeness) < self.familiarity))
 
 
-def cascade(model: Model, batch: np.ndarray, rough: Read, exact: Read, margins: Margins) -> list[Answer]:
+def cascade(
+    model: Model, batch: np.ndarray, rough: Read, redo: Callable[[np.ndarray], list[Answer]], margins: Margins
+) -> list[Answer]:
+    """`redo` gives some rows' answers in float32."""
     readout = rough(batch)
     answers = model.judge(batch, readout)
-    if len(rows := margins.close(model, readout, answers)):
-        for row, answer in zip(rows, model.judge(batch[rows], exact(batch[rows])), strict=True):
+    if len(rows := margins.close(model, answers, _strangeness(model, readout))):
+        for row, answer in zip(rows, redo(rows), strict=True):
             answers[row] = answer
     return answers
 
@@ -77,40 +84,42 @@ def with_precision_check(
     model = replace(model, extras={key: value for key, value in model.extras.items() if key != KEY})
     if len(rows) < FEWEST_PICTURES or choose_compute("cpu").precision != "bfloat16":
         return model
-    progress.step("Checking the fast scan")
+    rows = np.sort(np.random.default_rng(0).permutation(rows)[:MOST_PICTURES])
     try:
-        from medtl_gui.models.engine_graph import Graph, graph_of
-
-        graph = graph_of(model)
-        reads = [Graph(graph, precision, 1).read for precision in ("bfloat16", "float32")]
+        verdict = _verdict(model, _readings(model, pictures, rows, progress), labels[rows])
+    except Cancelled:
+        raise
     except Exception as error:  # no reason to lose a trained model
         log_error(error)
         return model
-    rows = np.sort(np.random.default_rng(0).permutation(rows)[:MOST_PICTURES])
-    readouts: list[list[Readout]] = []
-    rough: list[Answer] = []
-    exact: list[Answer] = []
-    for start in range(0, len(rows), BATCH):
-        progress.step("Checking the fast scan", start, len(rows))
-        batch = pictures[rows[start : start + BATCH]]
-        readouts.append([read(batch) for read in reads])
-        for answers, readout in zip((rough, exact), readouts[-1], strict=True):
+    return replace(model, extras={**model.extras, KEY: verdict})
+
+
+def _readings(model: Model, pictures: np.ndarray, rows: np.ndarray, progress: Progress) -> list[_Reading]:
+    """In bfloat16, and then in float32."""
+    from medtl_gui.models.engine_graph import Graph, graph_of
+
+    progress.step(_STAGE)
+    graph, readings = graph_of(model), []
+    for done, precision in enumerate(("bfloat16", "float32")):
+        read, parts, answers = Graph(graph, precision, 1).read, [], []
+        for start in range(0, len(rows), BATCH):
+            progress.step(_STAGE, done * len(rows) + start, 2 * len(rows))
+            batch = pictures[rows[start : start + BATCH]]
+            readout = read(batch)
+            parts.append(_strangeness(model, readout))
             answers += model.judge(batch, readout)
-    whole = [
-        Readout(*map(np.concatenate, zip(*(vars(each).values() for each in side), strict=True)))
-        for side in zip(*readouts, strict=True)
-    ]
-    return replace(model, extras={**model.extras, KEY: _verdict(model, whole, rough, exact, labels[rows])})
+        readings.append((answers, np.concatenate(parts)))
+    return readings
 
 
-def _verdict(
-    model: Model, readouts: list[Readout], rough: list[Answer], exact: list[Answer], labels: np.ndarray
-) -> dict[str, float]:
+def _verdict(model: Model, readings: list[_Reading], labels: np.ndarray) -> dict[str, float]:
+    (rough, rough_strangeness), (exact, exact_strangeness) = readings
     given, wanted = (np.log(np.clip([a.probabilities for a in each], 1e-6, 1)) for each in (rough, exact))
     lead_error = np.diff(np.take_along_axis(given - wanted, wanted.argsort(axis=1)[:, -2:], axis=1))
-    errors = (lead_error, _strangeness(model, readouts[0]) - _strangeness(model, readouts[1]))
+    errors = (lead_error, rough_strangeness - exact_strangeness)
     margins = Margins(*(max(_LEAST_MARGIN, _DEVIATIONS * float(np.sqrt(np.mean(e**2)))) for e in errors))
-    redone = set(margins.close(model, readouts[0], rough).tolist())
+    redone = set(margins.close(model, rough, rough_strangeness).tolist())
     found = [(exact if row in redone else rough)[row] for row in range(len(exact))]
     agreement, lost = compare(exact, found, labels)
     share = len(redone) / len(exact)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from medtl_gui.base.errors import MedTLError
 from medtl_gui.base.progress import Progress, TimeLeft
 from medtl_gui.imaging.scan import BadFile, Scan
 from medtl_gui.studies.scores import Scores
@@ -16,7 +17,8 @@ from medtl_gui.studies.streaming import answer_frames, read_frames
 if TYPE_CHECKING:
     from medtl_gui.models.model import Model
 
-_SHOW_EVERY, _SAVE_EVERY = 0.5, 3  # seconds
+NOT_KEPT = "The scores could not be kept, as MedTL's folder is full or read-only. Reopening will scan again."
+_SHOW_EVERY, _PACE_AFTER, _SAVE_EVERY = 0.5, 1.5, 3  # seconds
 
 
 def stored_scores(scan: Scan, model: "Model", study: str) -> Scores:
@@ -47,9 +49,20 @@ def scan_study(
             _score(scan, model, scores, waiting, progress, on_scores)
         finally:
             on_scores(scores.copy())
-            save_scores(scores)
+            kept = _keep(scores)
             tidy_scores(scores.study)
+        if not kept:
+            progress.note(NOT_KEPT)
     return scores
+
+
+def _keep(scores: Scores) -> bool:
+    """A full disk is no reason to stop: the scores can still be read, and made again."""
+    try:
+        save_scores(scores)
+    except (MedTLError, OSError):
+        return False
+    return True
 
 
 def _score(
@@ -62,7 +75,7 @@ def _score(
 ) -> None:
     before = len(scores) - len(waiting)
     progress.step("Scanning", before, len(scores))
-    started = shown = saved = time.monotonic()
+    started = shown = saved = 0.0
     with scan.own_reader() as reader:
         frames = read_frames(reader, map(int, waiting))
         with closing(answer_frames(model, frames, progress, expected=len(waiting))) as answers:
@@ -72,11 +85,14 @@ def _score(
                 else:
                     assert isinstance(each.error, BadFile)
                     scores.record_unreadable(each.tag, each.error.cause)
-                if (now := time.monotonic()) > shown + _SHOW_EVERY:
+                now = time.monotonic()
+                started = started or now  # compiling says nothing of the pace
+                if now > shown + _SHOW_EVERY:
                     shown = now
                     on_scores(scores.copy())
                     progress.step("Scanning", before + done, len(scores))
-                    progress.report(TimeLeft((now - started) / done * (len(waiting) - done)))
+                    if now > started + _PACE_AFTER:
+                        progress.report(TimeLeft((now - started) / done * (len(waiting) - done)))
                 if now > saved + _SAVE_EVERY:
                     saved = now
-                    save_scores(scores)
+                    _keep(scores)

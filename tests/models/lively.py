@@ -42,3 +42,12 @@ def lively_file(path, extras=None):
     """The model as it opens from that file."""
     save_model(replace(lively_model(), extras=extras or {}), path)
     return load_model(path)
+
+
+def write_study(path, count, seed=0):
+    """A video whose frame 5 is blank."""
+    writer = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"MJPG"), 25, (64, 64))
+    for at, picture in enumerate(blobs(count, seed)):
+        writer.write(picture * (at != 5))
+    writer.release()
+    return path

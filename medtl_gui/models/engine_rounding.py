@@ -1,0 +1,50 @@
+"""Rounds a graph's weights to bfloat16 so that the errors within each filter cancel.
+
+A small filter sees neighbouring values that are much alike, so the error in its sum is what matters. Rounding
+each weight to its nearest doubles the error in MobileNetV3's scores, and with it the calls to redo.
+"""
+
+import numpy as np
+import torch
+
+from medtl_gui.models.engine_runtime import ov
+
+_MOST_WEIGHTS = 128  # in a filter; longer ones gain nothing
+
+
+def rounded(filters: np.ndarray) -> np.ndarray:
+    """A filter a row. Each weight's error is carried to the next smaller, which has finer steps."""
+    result, rows = np.empty_like(filters), np.arange(len(filters))
+    carried = np.zeros(len(filters), np.float32)
+    for columns in np.argsort(-abs(filters), axis=1, kind="stable").T:
+        wanted = filters[rows, columns] + carried
+        result[rows, columns] = torch.from_numpy(wanted).bfloat16().float().numpy()
+        carried = wanted - result[rows, columns]
+    return result
+
+
+def with_rounded_weights(graph: ov.Model) -> ov.Model:
+    graph = graph.clone()
+    for node in graph.get_ordered_ops():
+        if node.get_type_name() not in ("Convolution", "GroupConvolution"):
+            continue
+        weights = _constant(node, 1)
+        filters = weights.reshape(node.get_output_shape(0)[1], -1)
+        if filters.shape[1] <= _MOST_WEIGHTS:
+            scale = _later_scale(node)
+            own = (rounded(filters * scale) / scale).reshape(weights.shape)
+            node.input(1).replace_source_output(ov.op.Constant(own).output(0))
+    return graph
+
+
+def _later_scale(convolution: ov.Node) -> np.ndarray:
+    """Of each filter, by a batch normalisation, which OpenVINO folds into the weights before it rounds."""
+    follower, *others = (each.get_node() for each in convolution.output(0).get_target_inputs())
+    if others or follower.get_type_name() != "BatchNormInference":
+        return np.ones((1, 1), np.float32)
+    scale = _constant(follower, 1) / np.sqrt(_constant(follower, 4) + follower.get_attributes()["epsilon"])
+    return np.where(abs(scale) > 1e-20, scale, 1)[:, None]
+
+
+def _constant(node: ov.Node, port: int) -> np.ndarray:
+    return node.input_value(port).get_node().get_data()
