@@ -5,7 +5,8 @@ import argparse
 from medtl_gui.base.errors import MedTLError, describe
 from medtl_gui.models.card import read_card, read_header
 from medtl_gui.models.card_text import card_text
-from medtl_gui.models.library import InstalledModel, find_model, installed_models, model_name
+from medtl_gui.models.library import InstalledModel, find_model, installed_models
+from medtl_gui.models.names import model_name
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -107,10 +107,6 @@ def read_card(path: Path) -> Card:
     return read_header(path).card
 
 
-def model_identity(path: Path) -> str:
-    return read_header(path).identity
-
-
 def read_header(path: Path) -> Header:
     if not path.is_file():
         raise MedTLError(f"The model file {path} does not exist.")

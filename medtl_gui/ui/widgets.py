@@ -1,10 +1,11 @@
 """Small pieces that every tab uses."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QImage
+from PySide6.QtGui import QDropEvent, QImage
 from PySide6.QtWidgets import QLabel, QMessageBox, QProgressBar, QPushButton, QVBoxLayout, QWidget
 
 from medtl_gui.base.progress import Event, Step
@@ -47,6 +48,14 @@ def confirm(parent: QWidget, question: str, verb: str, action: Callable[[], obje
     box.setDefaultButton(box.addButton(QMessageBox.StandardButton.Cancel))
     box.open()
     return box
+
+
+def accept_files(event: QDropEvent) -> list[Path]:
+    """Those that are dragged in or dropped. Always as a copy: after a move, the source would delete them."""
+    paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
+    event.setDropAction(Qt.DropAction.CopyAction)
+    event.setAccepted(bool(paths))
+    return paths
 
 
 def to_image(picture: "np.ndarray") -> QImage:

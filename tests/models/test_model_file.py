@@ -12,7 +12,7 @@ import torch
 from medtl_gui.base.errors import MedTLError
 from medtl_gui.imaging.scan import Frame
 from medtl_gui.models import model_file
-from medtl_gui.models.card import MOST_FILE_BYTES, Figure, model_identity, read_card, read_header
+from medtl_gui.models.card import MOST_FILE_BYTES, Figure, read_card, read_header
 from medtl_gui.models.card_text import card_text
 from medtl_gui.models.decision import Decision
 from medtl_gui.models.model_file import load_model, save_model
@@ -33,7 +33,7 @@ def test_the_card_and_identity_need_no_torch_and_survive_renaming(tmp_path):
     model, moved = load_model(path), path.rename(tmp_path / "b.medtl")
     program = (
         "import sys, pathlib; from medtl_gui.models.card import *; path = pathlib.Path(sys.argv[1]);"
-        "print(model_identity(path), read_card(path).credit, 'torch' in sys.modules)"
+        "print(read_header(path).identity, read_card(path).credit, 'torch' in sys.modules)"
     )
     printed = subprocess.check_output([sys.executable, "-c", program, moved], text=True)
     assert printed.split() == [model.identity, "Ours", "False"]
@@ -45,7 +45,7 @@ def test_one_changed_weight_changes_the_identity(tmp_path, sound):
     description, tensors = sound[None]
     changed = tensors | {"network/head.bias": tensors["network/head.bias"] + 1}
     paths = forge(tmp_path / "a", description, tensors), forge(tmp_path / "b", description, changed)
-    assert model_identity(paths[0]) != model_identity(paths[1])
+    assert read_header(paths[0]).identity != read_header(paths[1]).identity
 
 
 def test_weights_are_halved_only_where_nothing_is_lost(tmp_path):

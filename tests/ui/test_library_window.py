@@ -1,5 +1,6 @@
 import pytest
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QMimeData, QPoint, Qt, QUrl
+from PySide6.QtGui import QDropEvent
 from PySide6.QtWidgets import QFileDialog, QInputDialog, QLineEdit, QMessageBox
 
 from medtl_gui.models import library
@@ -74,7 +75,12 @@ def test_a_damaged_model_is_not_imported_and_the_sound_one_beside_it_is(window, 
     good = saved(tmp_path / "good.medtl")
     (tmp_path / "bad.medtl").write_bytes(good.read_bytes()[:-1])
     dialog = window.show_library()
-    dialog.import_models([tmp_path / "bad.medtl", good])
+    files = QMimeData()
+    files.setUrls([QUrl.fromLocalFile(path) for path in (tmp_path / "bad.medtl", good)])
+    either = Qt.DropAction.CopyAction | Qt.DropAction.MoveAction
+    drop = QDropEvent(QPoint(), either, files, Qt.MouseButton.LeftButton, Qt.KeyboardModifier.ShiftModifier)
+    dialog.dropEvent(drop)
+    assert (drop.proposedAction(), drop.dropAction()) == (Qt.DropAction.MoveAction, Qt.DropAction.CopyAction)
     settle(dialog)
     assert "bad.medtl is damaged" in shown(dialog, QMessageBox).text()
     assert [model.name for model in installed_models()] == ["good"]

@@ -6,7 +6,8 @@ from pathlib import Path
 from medtl_gui.base.errors import MedTLError, describe
 from medtl_gui.base.progress import Progress
 from medtl_gui.models import library
-from medtl_gui.models.library import InstalledModel, installed_models, model_name
+from medtl_gui.models.library import InstalledModel, installed_models
+from medtl_gui.models.names import model_name
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ from medtl_gui.ui.library import jobs
 from medtl_gui.ui.library.card_view import CardView, card_page
 from medtl_gui.ui.library.jobs import Change
 from medtl_gui.ui.save_dialogs import ask_where
-from medtl_gui.ui.widgets import button, confirm, label, show_error
+from medtl_gui.ui.widgets import accept_files, button, confirm, label, show_error
 from medtl_gui.ui.worker import Job, Worker
 
 _FILES = f"MedTL models (*{SUFFIX})"
@@ -89,13 +89,10 @@ class LibraryDialog(QDialog):
         self.import_models([Path(name) for name in names])
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
-        if event.mimeData().hasUrls():
-            event.acceptProposedAction()
+        accept_files(event)
 
     def dropEvent(self, event: QDropEvent) -> None:
-        self.import_models([Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()])
-        event.setDropAction(Qt.DropAction.CopyAction)  # after a move, the source would delete the files
-        event.accept()
+        self.import_models(accept_files(event))
 
     def _lay_out(self) -> None:
         sides, news, actions = QHBoxLayout(), QHBoxLayout(), QHBoxLayout()
