@@ -4,16 +4,16 @@ Run as `python -m benchmarks.audit`. It writes about 500 MB to a temporary folde
 """
 
 import argparse
-import multiprocessing
 import tempfile
 import time
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import cv2
 import numpy as np
 import psutil
 
+from benchmarks.measuring import in_new_process
 from medtl_gui.base.progress import Progress
 from medtl_gui.base.tables import write_csv
 from medtl_gui.cohorts.audit import audit_cohort
@@ -25,7 +25,7 @@ PER_PATIENT = 20
 COPY_EVERY = 5  # patients: the last image of each such patient is a resized copy of the one before
 
 
-def write_cohort(folder: Path, images: int) -> None:
+def write_cohort(folder: Path, images: int, per_patient: int = PER_PATIENT) -> None:
     """Each patient's frames drift like a video's, so that there are look-alikes to find."""
 
     def write_patient(patient: int) -> list[tuple[str, str, int]]:
@@ -34,19 +34,19 @@ def write_cohort(folder: Path, images: int) -> None:
         (folder / label).mkdir(parents=True, exist_ok=True)
         texture = random.standard_normal((32, 32, 3))
         rows = []
-        for frame in range(PER_PATIENT):
-            copy = frame == PER_PATIENT - 1 and patient % COPY_EVERY == 0
+        for frame in range(per_patient):
+            copy = frame == per_patient - 1 and patient % COPY_EVERY == 0
             if not copy:
                 texture = 0.7 * texture + 0.71 * random.standard_normal(texture.shape)
             picture = cv2.resize(
                 (128 + 30 * texture).clip(0, 255).astype(np.uint8), (160 if copy else 224,) * 2
             )
-            rows.append((f"{label}/{patient * PER_PATIENT + frame}.jpg", label, patient))
+            rows.append((f"{label}/{patient * per_patient + frame}.jpg", label, patient))
             cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, 80])[1].tofile(folder / rows[-1][0])
         return rows
 
     with ThreadPoolExecutor() as pool:
-        rows = [row for each in pool.map(write_patient, range(images // PER_PATIENT)) for row in each]
+        rows = [row for each in pool.map(write_patient, range(images // per_patient)) for row in each]
     write_csv(folder / "labels.csv", ["file", "label", "patient"], rows)
 
 
@@ -87,8 +87,7 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as scratch:
             write_cohort(Path(scratch), images)
             for patients, source in (("known", "column"), ("unknown", "none")):
-                with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
-                    seconds, peak, silence, copies = fresh.submit(measure, Path(scratch), source).result()
+                seconds, peak, silence, copies = in_new_process(measure, Path(scratch), source)
                 totals[images, patients] = np.array([sum(seconds), peak])
                 times = " | ".join(f"{each:.1f}" for each in seconds)
                 found = f"{copies} of {images // PER_PATIENT // COPY_EVERY}"

@@ -5,19 +5,22 @@ The predictions are seeded and made up, at the sizes of real studies.
 
 import os
 import statistics
-import sys
 import tempfile
-import time
 import warnings
 from pathlib import Path
 
 import numpy as np
 
+from benchmarks.measuring import timed
+from benchmarks.window import Stalls, select_run, until, visit_sections
 from medtl_gui.base.progress import Progress
 from medtl_gui.evaluation.answers import RESAMPLES, Answers
 from medtl_gui.evaluation.measures import score
 from medtl_gui.experiments.result_list import remember_run
 from medtl_gui.reports.document import write_report
+from medtl_gui.ui.app import make_application
+from medtl_gui.ui.results.results_tab import ResultsTab
+from medtl_gui.ui.worker import stop_workers
 from tests.outcomes import made_up_outcome, made_up_samples, saved
 
 PLAIN_RESAMPLES = 100  # the plain bootstrap is timed on these, and scaled
@@ -46,12 +49,7 @@ def plain_bootstrap(answers, resamples):
 
 
 def seconds(work, repeats=1):
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return statistics.median(times)
+    return statistics.median(timed(work)[1] for _ in range(repeats))
 
 
 def coverage(patients, mean):
@@ -70,54 +68,27 @@ def coverage(patients, mean):
     return held / STUDIES
 
 
+def time_intervals(answers, resamples):
+    """MedTL's seconds, and the plain bootstrap's, scaled from so many resamples."""
+    plain_bootstrap(answers, 1)  # imports scikit-learn
+    plain = seconds(lambda: plain_bootstrap(answers, resamples))
+    return seconds(lambda: score(answers), 3), plain * RESAMPLES / resamples
+
+
 def switching(folders):
     """From selecting each run to its drawn confusion matrix, and the event loop's longest stall meanwhile."""
-    from PySide6.QtCore import QEventLoop, QItemSelectionModel, QTimer, qInstallMessageHandler
-    from PySide6.QtWidgets import QApplication
-
-    from medtl_gui.ui.results.results_tab import ResultsTab
-    from medtl_gui.ui.theme import apply_theme
-    from medtl_gui.ui.worker import Worker, stop_workers
-
-    sys.setswitchinterval(0.001)  # as the window sets it
-    qInstallMessageHandler(lambda *_: None)
-    application = QApplication([])
-    apply_theme(application)
-    tab = ResultsTab()
+    _application, tab = make_application(), ResultsTab()
     tab.resize(1366, 700)
     tab.show()
-    stalls = []
-
-    def wait(done):
-        loop, timer, last = QEventLoop(), QTimer(interval=2), [time.perf_counter()]
-
-        def tick():
-            stalls.append(time.perf_counter() - last[0])
-            last[0] = time.perf_counter()
-            if done():
-                loop.quit()
-
-        timer.timeout.connect(tick)
-        timer.start()
-        loop.exec()
-
-    def select(folder):
-        names = [tab.runs.item(row).text().split("\n")[0] for row in range(tab.runs.count())]
-        tab.runs.setCurrentRow(names.index(folder.name), QItemSelectionModel.SelectionFlag.ClearAndSelect)
-        page = tab.page
-        wait(lambda: page.shown.results.folder == folder and page.cards and page.cards[0].view.up_to_date)
-
-    wait(lambda: tab.page.cards and tab.page.cards[0].view.up_to_date)
-    stalls.clear()
-    rounds = [[seconds(lambda f=folder: select(f)) for folder in folders] for _ in range(6)]
+    until(lambda: tab.page.cards and tab.page.cards[0].view.up_to_date)
+    stalls = Stalls(str)
+    rounds = [[seconds(lambda f=folder: select_run(tab, f)) for folder in folders] for _ in range(6)]
     for folder in folders:
-        select(folder)
-        for index in [*range(1, tab.page.tabs.count()), 0]:
-            tab.page.tabs.setCurrentIndex(index)
-            start = len(stalls)
-            wait(lambda s=start: len(stalls) > s + 30 and not any(w.busy for w in tab.findChildren(Worker)))
+        select_run(tab, folder)
+        visit_sections(tab)
+    longest = stalls.longest()
     stop_workers(tab)
-    return np.median(rounds[1:], axis=0), max(stalls)
+    return np.median(rounds[1:], axis=0), longest
 
 
 def main():
@@ -142,11 +113,8 @@ def main():
 
         times, stall = switching(folders)  # first, before scikit-learn is in memory
         print("| what | MedTL | plain | target |\n|---|---|---|---|")
-        plain_bootstrap(runs[0].test.answers, 1)  # imports scikit-learn
         for name, run in list(zip(studies, runs, strict=True))[::2]:
-            ours = seconds(lambda a=run.test.answers: score(a), 3)
-            plain = seconds(lambda a=run.test.answers: plain_bootstrap(a, PLAIN_RESAMPLES))
-            plain *= RESAMPLES / PLAIN_RESAMPLES
+            ours, plain = time_intervals(run.test.answers, PLAIN_RESAMPLES)
             print(f"| intervals: {name} | {ours * 1000:.0f} ms | {plain:.0f} s ({plain / ours:,.0f}x) | |")
         for patients, mean in ((10, 0.9), (35, 0.9), (35, 0.98), (150, 0.8)):
             ours, plain = coverage(patients, mean)

@@ -4,17 +4,16 @@ At 24,000 images the plain versions take over an hour, so by default they are ti
 """
 
 import argparse
-import multiprocessing
 import threading
 import time
-from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Iterable
 from functools import partial
-from typing import Self, TypeVar
+from typing import Self
 
 import numpy as np
 import psutil
 
+from benchmarks.measuring import in_new_process, timed
 from benchmarks.stages_features import FRAMES, cached_views, capsule_frames, read_rgb, split_features
 from benchmarks.stages_plain import PlainCost, plain_classifier, plain_enhancement
 from medtl_gui.base.progress import Progress
@@ -24,14 +23,8 @@ from medtl_gui.learning.rows import Rows
 from medtl_gui.learning.selection import Selection, SelectionSettings, select_columns
 from medtl_gui.learning.selection.genetic import search
 
-Result = TypeVar("Result")
 SETTINGS = SelectionSettings()
 SAMPLED_INDIVIDUALS = 8
-
-
-def timed(work: Callable[[], Result]) -> tuple[Result, float]:
-    start = time.perf_counter()
-    return work(), time.perf_counter() - start
 
 
 def row(*cells: str) -> None:
@@ -76,6 +69,13 @@ def compare_enhancement(size: int, frames: int) -> None:
     )
 
 
+def sampled_search(cost: PlainCost, columns: int) -> tuple[np.ndarray, float]:
+    """The costs of a few random individuals, and the seconds that a whole search would take."""
+    individuals = np.random.default_rng(1).random((SAMPLED_INDIVIDUALS, columns)) < 0.5
+    costs, seconds = timed(partial(cost.estimates, individuals))
+    return costs, seconds * SETTINGS.population * (SETTINGS.generations + 1) / SAMPLED_INDIVIDUALS
+
+
 def compare_search(images: int, parts: list[Rows], selection: Selection, seconds: float, whole: bool) -> None:
     offered = selection.stages["Mean threshold"]
     train, validation, test = (part.columns(offered) for part in parts)
@@ -87,9 +87,7 @@ def compare_search(images: int, parts: list[Rows], selection: Selection, seconds
         )
         beside = f"plain search {costs[-1]:.4f} and {on_test.exact(rival):.4f}"
     else:
-        individuals = np.random.default_rng(1).random((SAMPLED_INDIVIDUALS, len(offered))) < 0.5
-        costs, plain = timed(partial(on_validation.estimates, individuals))
-        plain *= SETTINGS.population * (SETTINGS.generations + 1) / SAMPLED_INDIVIDUALS
+        costs, plain = sampled_search(on_validation, len(offered))
         beside = f"random subsets {np.mean(costs):.4f} on validation"
     row(
         f"genetic search, {images:,} images, {len(offered):,} columns",
@@ -102,22 +100,37 @@ def compare_search(images: int, parts: list[Rows], selection: Selection, seconds
     )
 
 
-def compare_classifiers(
-    images: int, train: Rows, folds: np.ndarray, fitted: dict[str, Fitted], seconds: float, whole: bool
-) -> None:
+def fit_all(train: Rows, validation: Rows, folds: np.ndarray) -> dict[str, Fitted]:
+    return fit_classifiers(
+        PAPER_CLASSIFIERS, train, validation, class_weighting=False, seed=0, progress=Progress(), folds=folds
+    )
+
+
+def plain_classifiers(
+    train: Rows, folds: np.ndarray, names: Iterable[str], whole: bool
+) -> tuple[dict[str, np.ndarray], float]:
+    """Each one's calls in ten folds or in the first, and the seconds for ten folds and a final fit."""
     held_out = [folds == fold for fold in range(10 if whole else 1)]
-    scored = np.any(held_out, axis=0)
-    columns, truth = train.features.shape[1], train.labels[scored]
 
     def cross_validate(name: str) -> np.ndarray:
         calls = np.zeros_like(train.labels)
         for held in held_out:
-            estimator = plain_classifier(name, columns).fit(train.features[~held], train.labels[~held])
-            calls[held] = estimator.predict(train.features[held])
-        return calls[scored]
+            estimator = plain_classifier(name, train.features.shape[1])
+            calls[held] = estimator.fit(train.features[~held], train.labels[~held]).predict(
+                train.features[held]
+            )
+        return calls[np.any(held_out, axis=0)]
 
-    theirs, plain = timed(lambda: {name: cross_validate(name) for name in fitted})
-    plain *= 11 / len(held_out)  # as MedTL does, it would fit once more, to all of the rows
+    calls, seconds = timed(lambda: {name: cross_validate(name) for name in names})
+    return calls, seconds * 11 / len(held_out)
+
+
+def compare_classifiers(
+    images: int, train: Rows, folds: np.ndarray, fitted: dict[str, Fitted], seconds: float, whole: bool
+) -> None:
+    scored = whole | (folds == 0)
+    columns, truth = train.features.shape[1], train.labels[scored]
+    theirs, plain = plain_classifiers(train, folds, fitted, whole)
     ours = {name: each.cross_validated[scored].argmax(axis=1) for name, each in fitted.items()}
     trees = [np.mean(calls.pop("bagged-trees") == truth) for calls in (ours, theirs)]
     agreement = min(np.mean(ours[name] == theirs[name]) for name in ours)
@@ -137,8 +150,7 @@ def compare_at(images: int, whole: bool) -> None:
     with Watch() as watch:
         selection, search_seconds = timed(partial(select_columns, train, validation, SETTINGS, 0, Progress()))
         chosen = train.columns(selection.columns), validation.columns(selection.columns)
-        fit = partial(fit_classifiers, class_weighting=False, seed=0, progress=Progress(), folds=folds)
-        fitted, fit_seconds = timed(partial(fit, PAPER_CLASSIFIERS, *chosen))
+        fitted, fit_seconds = timed(partial(fit_all, *chosen, folds))
     row(
         f"peak memory, {images:,} images",
         "",
@@ -163,11 +175,11 @@ def main() -> None:
     compare_enhancement(256, frames=4)
     compare_enhancement(512, frames=2)
     # A new process for each job, so that one's memory does not count towards the next one's.
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
-        for images in arguments.images:
-            pool.submit(cached_views, images).result()
-            whole = arguments.plain == "whole" if arguments.plain else images == FRAMES
-            pool.submit(compare_at, images, whole).result()
+    for images in arguments.images:
+        in_new_process(cached_views, images)
+        in_new_process(
+            compare_at, images, arguments.plain == "whole" if arguments.plain else images == FRAMES
+        )
     print(
         "\nMedTL's search time includes the mean threshold and the kurtosis gate. Its classifiers' time"
         " includes the final fit and calibration; the plain time is given one more fold to match."

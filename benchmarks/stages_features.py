@@ -7,10 +7,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from benchmarks.measuring import SHARED
 from medtl_gui.base.files import atomic_path
 from medtl_gui.learning.rows import Rows
 
-SHARED = Path(__file__).resolve().parents[2] / "shared"
 CAPSULE = SHARED / "data" / "capsule"
 FRAMES = 4000
 _CACHE = Path(tempfile.gettempdir()) / "medtl-benchmark-features"

@@ -6,26 +6,24 @@ inputs (about 1 GB) are made once, in the system's temporary folder.
 """
 
 import argparse
-import multiprocessing
 import os
 import statistics
 import tempfile
 import time
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
 import psutil
 import pydicom
 from PySide6.QtCore import QEventLoop
-from PySide6.QtWidgets import QApplication
 
+from benchmarks.measuring import SERIES, in_new_process, timed
 from medtl_gui.base.files import atomic_path
-from medtl_gui.ui.theme import apply_theme
-from medtl_gui.ui.viewer.read_tab import ReadTab
+from medtl_gui.base.memory import share_one_heap
+from medtl_gui.ui.app import make_application
+from medtl_gui.ui.main_window import MainWindow
 from medtl_gui.ui.worker import stop_workers
 
 SCRATCH = Path(tempfile.gettempdir(), "medtl-viewer-benchmark")
@@ -35,15 +33,18 @@ Row = tuple[str, str, str, bool]
 
 class Driver:
     def __init__(self) -> None:
-        self.application = QApplication([])
-        apply_theme(self.application)
-        self.tab = ReadTab()
+        share_one_heap()
+        self.application, self.window = make_application(), MainWindow()
+        self.tab = self.window.read
         self.tab.settings.suggest_model = False
-        self.tab.resize(1366, 768)
-        self.tab.show()
+        self.window.resize(1366, 768)
+        self.window.show()
         self.until(lambda: self.tab.view)  # as when a user has had a second to choose a scan
         assert self.tab.view is not None
         self.view, self.reader = self.tab.view, self.tab.view.reader
+
+    def close(self) -> None:
+        stop_workers(self.window)
 
     def until(self, condition: Callable[[], object]) -> None:
         while not condition():
@@ -72,17 +73,16 @@ class Driver:
         self.view.panes.original.windowed.emit(0.01 if at % 40 < 20 else -0.01, 0.001)
 
 
+def read_by_simpleitk(folder: Path) -> float:
+    from SimpleITK import ImageSeriesReader, ReadImage
+
+    return timed(lambda: ReadImage(ImageSeriesReader.GetGDCMSeriesFileNames(str(folder))))[1]
+
+
 def measure_series(series: Path) -> list[Row]:
-    import SimpleITK
-
-    def peer(folder: Path) -> float:
-        start = time.perf_counter()
-        SimpleITK.ReadImage(SimpleITK.ImageSeriesReader.GetGDCMSeriesFileNames(str(folder)))
-        return time.perf_counter() - start
-
     driver, rows = Driver(), []
     for folder in (series, SCRATCH / "long"):
-        pairs = [(peer(folder), driver.open(folder)) for _ in range(5)]
+        pairs = [(read_by_simpleitk(folder), driver.open(folder)) for _ in range(5)]
         theirs, ours = (statistics.median(times) for times in zip(*pairs, strict=True))
         assert driver.reader.scan is not None
         result = f"{ours * 1e3:.0f} ms, {ours / theirs:.2f} of SimpleITK's {theirs * 1e3:.0f} ms"
@@ -93,7 +93,7 @@ def measure_series(series: Path) -> list[Row]:
     rows.append(driver.rate("window/level, 512 × 512", driver.drag, 400, 60))
     driver.open(SCRATCH / "radiograph.dcm")
     rows.append(driver.rate("window/level, 2,000 × 2,000", driver.drag, 120, 30))
-    stop_workers(driver.tab)
+    driver.close()
     return rows
 
 
@@ -107,7 +107,7 @@ def measure_video() -> list[Row]:
         bits = driver.reader.shown.frame.pixels[BLOCK // 2, BLOCK // 2 :: BLOCK, 1][:BITS] > 127
         exact += index == bits @ 2 ** np.arange(BITS)
         memory = max(memory, psutil.Process().memory_info().rss / 1e6)
-    stop_workers(driver.tab)
+    driver.close()
     seeking = f"opens in {opening:.1f} s, seeks in {statistics.median(times) * 1e3:.0f} ms"
     return [
         (
@@ -120,16 +120,21 @@ def measure_video() -> list[Row]:
     ]
 
 
-def make_inputs(series: Path) -> None:
+def write_series(folder: Path, count: int, series: Path) -> None:
     slices = [pydicom.dcmread(path) for path in sorted(series.iterdir())]
+    folder.mkdir(parents=True, exist_ok=True)
+    for number in range(count):
+        dataset = slices[number % len(slices)]
+        dataset.SOPInstanceUID, dataset.InstanceNumber = pydicom.uid.generate_uid(), number + 1
+        dataset.ImagePositionPatient = [0, 0, number * 1.5]
+        dataset.save_as(folder / f"{number}.dcm")
+
+
+def make_inputs(series: Path) -> None:
     if not (SCRATCH / "radiograph.dcm").exists():
-        (SCRATCH / "long").mkdir(parents=True, exist_ok=True)
-        for number in range(10 * len(slices)):
-            dataset = slices[number % len(slices)]
-            dataset.SOPInstanceUID, dataset.InstanceNumber = pydicom.uid.generate_uid(), number + 1
-            dataset.ImagePositionPatient = [0, 0, number * 1.5]
-            dataset.save_as(SCRATCH / "long" / f"{number}.dcm")
-        dataset = slices[len(slices) // 2]
+        files = sorted(series.iterdir())
+        write_series(SCRATCH / "long", 10 * len(files), series)
+        dataset = pydicom.dcmread(files[len(files) // 2])
         dataset.set_pixel_data(cv2.resize(dataset.pixel_array, (2000, 2000)), "MONOCHROME1", 16)
         dataset.save_as(SCRATCH / "radiograph.dcm")
     if not (SCRATCH / "video.mp4").exists():
@@ -148,15 +153,9 @@ def _write_video(path: Path) -> None:
     writer.release()
 
 
-def in_new_process(function: Callable[..., Any], *arguments: object) -> Any:
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(function, *arguments).result()
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    default = Path(__file__).resolve().parents[2] / "shared/data/mr-series"
-    parser.add_argument("--series", type=Path, default=default, help="a folder of 512 x 512 DICOM slices")
+    parser.add_argument("--series", type=Path, default=SERIES, help="a folder of 512 x 512 DICOM slices")
     series = parser.parse_args().series
     os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
     os.environ["MEDTL_HOME"] = str(SCRATCH / "home")

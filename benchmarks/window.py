@@ -11,15 +11,15 @@ import sys
 import time
 from pathlib import Path
 
-from PySide6.QtCore import QEventLoop, Qt, QTimer
+from PySide6.QtCore import QEventLoop, QItemSelectionModel, Qt, QTimer
 from PySide6.QtTest import QTest
 
+from benchmarks.measuring import SERIES
 from medtl_gui.base.memory import share_one_heap
-from medtl_gui.experiments.recipe_files import parse_changes
 from medtl_gui.ui.app import make_application
 from medtl_gui.ui.main_window import READ, TRAIN, MainWindow
+from medtl_gui.ui.worker import Worker
 
-SERIES = Path(__file__).resolve().parents[2] / "shared" / "data" / "mr-series"
 LEAVE_ONCE_PAINTED = """
 import os, sys
 from PySide6.QtWidgets import QApplication, QMainWindow
@@ -36,17 +36,15 @@ STARTS = {
 }
 
 
-def start_up():
+def start_up(repeats):
+    """The seconds until a bare window is painted, and until MedTL's is."""
     times = {name: [] for name in STARTS}
-    for _ in range(7):
+    for _ in range(repeats):
         for name, program in STARTS.items():
             start = time.perf_counter()
             subprocess.run([sys.executable, "-c", LEAVE_ONCE_PAINTED + program], check=True)
             times[name].append(time.perf_counter() - start)
-    bare, ours = (statistics.median(each) for each in times.values())
-    print(
-        f"| window up, without torch | {ours:.2f} s: {ours / bare:.1f}x a bare window's {bare:.2f} s | 4x |"
-    )
+    return [statistics.median(each) for each in times.values()]
 
 
 def until(condition):
@@ -68,6 +66,11 @@ class Stalls:
         self.gaps.append((now - self._last, self._stage()))
         self._last = now
 
+    def longest(self):
+        self._timer.stop()
+        self._tick()
+        return max(self.gaps)[0]
+
     def report(self):
         worst = "; ".join(f"{gap * 1000:.0f} ms ({stage})" for gap, stage in sorted(self.gaps)[:-4:-1])
         print(f"| longest stalls during training | {worst} | 100 ms |")
@@ -81,22 +84,52 @@ def practise(window):
     print(f"| practice button to Results | {time.perf_counter() - start:.0f} s | about a minute |")
 
 
-def train(window, data, recipe, changes):
-    window.read.open_paths([SERIES])
+def showing_run(tab, folder):
+    page = tab.page
+    return page.shown and page.shown.results.folder == folder and page.cards and page.cards[0].view.up_to_date
+
+
+def select_run(tab, folder):
+    """Until its confusion matrix is drawn anew."""
+    before, names = (
+        tab.page.shown,
+        [tab.runs.item(at).text().split("\n")[0] for at in range(tab.runs.count())],
+    )
+    tab.runs.clearSelection()
+    tab.runs.setCurrentRow(names.index(folder.name), QItemSelectionModel.SelectionFlag.ClearAndSelect)
+    until(lambda: tab.page.shown is not before and showing_run(tab, folder))
+
+
+def visit_sections(tab):
+    for index in [*range(1, tab.page.tabs.count()), 0]:
+        tab.page.tabs.setCurrentIndex(index)
+        for _ in range(5):  # a section's charts are placed row by row
+            until(lambda: not any(worker.busy for worker in tab.findChildren(Worker)))
+
+
+def walk_wizard(window, data, recipe, changes):
+    """Up to its last page, with the estimate made."""
+    from medtl_gui.experiments.recipe_files import parse_changes
+
     window.tabs.setCurrentIndex(TRAIN)
-    tab, wizard = window.train, window.train.wizard
+    wizard = window.train.wizard
     wizard.data.set_folder(data)
     while wizard.currentPage() is not wizard.summary:
         if wizard.currentPage() is wizard.method:
             wizard.method.choose(recipe)
             until(wizard.method.isComplete)
-            wizard.method.draft.changes |= changes
+            wizard.method.draft.changes |= parse_changes(changes)
         until(wizard.currentPage().isComplete)
         wizard.next()
     until(lambda: not wizard.summary.worker.busy)
-    offer, folder = wizard.summary.offer, wizard.summary.folder
-    assert offer, wizard.summary.problem.text()
+    assert wizard.summary.offer, wizard.summary.problem.text()
 
+
+def train(window, data, recipe, changes):
+    window.read.open_paths([SERIES])
+    walk_wizard(window, data, recipe, changes)
+    tab, wizard = window.train, window.train.wizard
+    offer, folder = wizard.summary.offer, wizard.summary.folder
     stalls = Stalls(tab.view.bar.stage.text)
     wizard.accept()
     until(lambda: not tab.busy or tab.view.bar.stage.text().count("Epoch"))
@@ -131,12 +164,15 @@ def main():
     options = parser.parse_args()
     print("| what | measured | target |\n|---|---|---|")
     if not options.data:
-        start_up()
+        bare, ours = start_up(7)
+        print(
+            f"| window up, without torch | {ours:.2f} s: {ours / bare:.1f}x a bare one's {bare:.2f} s | 4x |"
+        )
     share_one_heap()
     _application, window = make_application(), MainWindow()
     window.show()
     if options.data:
-        train(window, options.data, options.recipe, parse_changes(options.set))
+        train(window, options.data, options.recipe, options.set)
     else:
         practise(window)
     window.close()

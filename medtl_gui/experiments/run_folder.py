@@ -19,6 +19,7 @@ from medtl_gui.experiments.run_lock import locked
 
 _FORMAT = 1
 _FREE_KEYS = (*CARD_KEYS, "final_fit", "scheduler")  # they change none of the run's predictions
+_SAFETENSORS_SCRATCH = ".tmp??????"
 _OWN_FILES = (
     stored.RESULTS,
     stored.PREDICTIONS,
@@ -97,8 +98,7 @@ class RunFolder:
         self.path.mkdir(parents=True, exist_ok=True)
         with locked(self.path):
             self.check_usable(plan)
-            for folder in (self.path, *self.checkpoints.glob("**")):
-                remove_scratch_files(folder)
+            self._remove_half_written()
             if not self.evaluated:
                 self.record(plan)
             yield
@@ -123,6 +123,13 @@ class RunFolder:
     def kept_result(self, job: Job, classes: int) -> JobResult | None:
         path = self.checkpoints / f"{job.key}.json"
         return read_job_result(path, job, classes) if path.is_file() else None
+
+    def _remove_half_written(self) -> None:
+        for folder in (self.path, *self.checkpoints.glob("**")):
+            remove_scratch_files(folder)
+            if self._claim():  # before that, such a file is somebody else's
+                for path in filter(Path.is_file, folder.glob(_SAFETENSORS_SCRATCH)):
+                    path.unlink()
 
     def _holds_work(self) -> bool:
         return self.evaluated or any(self.checkpoints.glob("[!.]*"))

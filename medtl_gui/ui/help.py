@@ -21,7 +21,19 @@ from medtl_gui.ui.help_style import heading_position, style_page
 from medtl_gui.ui.widgets import button
 from medtl_gui.ui.worker import Worker
 
-_FIRST = ("radiologists.md", "researchers.md")
+_FIRST = (  # for readers, then for those who train; the rest follow by name
+    *(
+        "radiologists",
+        "researchers",
+        "reading",
+        "studies",
+        "handing-on",
+        "worklist",
+        "models",
+        "scan-formats",
+    ),
+    *("training", "cohorts", "recipes", "results", "methods", "selection", "cluster"),
+)
 _PICTURE_WIDTH = 860
 
 
@@ -36,7 +48,7 @@ def read_manual(pixel_ratio: float) -> Manual:
     texts = {path.name: path.read_text(encoding="utf-8") for path in folder.glob("*.md")}
     if not texts:
         raise MedTLError(f"The manual is missing from {folder}. Install MedTL again.")
-    order = sorted(texts, key=lambda name: (name not in _FIRST, _title(texts[name]).removeprefix("The ")))
+    order = [name for stem in _FIRST if (name := f"{stem}.md") in texts] + sorted(texts)
     pictures = {}
     for path in folder.glob("pictures/*.png"):
         picture = QImage(str(path))

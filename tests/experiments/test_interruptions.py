@@ -146,6 +146,7 @@ def test_a_failed_download_starts_no_run(drawn, tmp_path, monkeypatch, capsys):
 def test_a_kill_after_the_results_still_ends_in_the_library(drawn, drawn_model, small, tmp_path):
     run = shutil.copytree(drawn_model.parent, tmp_path / "mine")
     (run / "checkpoints").mkdir()
+    (run / ".tmpCLb22o").touch()  # as safetensors leaves it
     keys = [f"--set={key}={value}" for key, value in small.items()]
     for _ in range(2):
         assert run_command(["train", str(drawn), "--out", str(run), "--recipe", "quick", *keys]) == 0

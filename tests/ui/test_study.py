@@ -21,6 +21,7 @@ from medtl_gui.studies.review import Review
 from medtl_gui.studies.wording import ORDERS_THE_READING
 from medtl_gui.ui.handing_on import HandOnDialog
 from medtl_gui.ui.main_window import TRAIN, MainWindow
+from medtl_gui.ui.study import session
 from medtl_gui.ui.study.cohort_dialog import CohortDialog
 from medtl_gui.ui.study.findings_list import lines
 from medtl_gui.ui.viewer.read_tab import ReadTab
@@ -98,6 +99,10 @@ class StudyReader(User):
 
     def until(self, condition):
         self.qtbot.waitUntil(lambda: bool(condition()), timeout=PATIENCE)
+
+    def hold(self, network, frame):
+        network.held_from = frame
+        self.monkeypatch.setattr(session, "_PAUSE", 0)
 
     def rest(self):
         self.until(lambda: self.session.settled and self.view.reader.settled and not self.models.awaited)
@@ -221,7 +226,8 @@ def test_playback_skips_only_what_seems_normal_or_was_dismissed(reader, network)
 
 
 def test_results_come_as_they_are_made_and_survive_a_stop_and_a_restart(start, network, video, model):
-    reader, network.held_from = start(), 28
+    reader = start()
+    reader.hold(network, 28)
     reader.read(video, model)
     reader.press("s")
     reader.until(lambda: reader.titles() == [BLEEDING, POLYP])
@@ -246,7 +252,8 @@ def test_results_come_as_they_are_made_and_survive_a_stop_and_a_restart(start, n
 
 
 def test_another_study_shows_nothing_of_the_one_being_scanned(start, network, video, model, tmp_path):
-    reader, network.held_from = start(), 28
+    reader = start()
+    reader.hold(network, 28)
     reader.read(video, model)
     reader.press("s")
     reader.until(reader.titles)

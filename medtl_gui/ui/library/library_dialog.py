@@ -16,6 +16,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from medtl_gui.base.colours import ACCENT
 from medtl_gui.base.progress import Event, Step
 from medtl_gui.models.library import DAYS_KEPT, InstalledModel, removed_folder
 from medtl_gui.models.names import SUFFIX, file_name, model_name
@@ -27,6 +28,10 @@ from medtl_gui.ui.widgets import accept_files, button, confirm, label, show_erro
 from medtl_gui.ui.worker import Job, Worker
 
 _FILES = f"MedTL models (*{SUFFIX})"
+_LIST_STYLE = f"""
+QListWidget::item {{ padding: 6px 6px 6px 16px; }}
+QListWidget::item:disabled {{ color: {ACCENT}; padding-left: 4px; }}
+"""  # the headings are the disabled rows
 _EMPTY = "There is no model yet. Import a .medtl file, or train one on your own images in the Train tab."
 
 
@@ -49,7 +54,7 @@ class LibraryDialog(QDialog):
         self.models.setFixedWidth(260)
         self.models.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.models.setTextElideMode(Qt.TextElideMode.ElideMiddle)  # names often differ only at the end
-        self.models.setStyleSheet("QListWidget::item { padding: 6px; }")
+        self.models.setStyleSheet(_LIST_STYLE)
         self.import_button = button("&Import…", self.ask_to_import)
         self.export_button = button("&Export…", self._ask_to_export)
         self.rename_button = button("Re&name…", self._ask_to_rename)

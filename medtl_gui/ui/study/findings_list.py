@@ -89,6 +89,7 @@ class FindingsList(QTableView):
 
         self.thumbnails.read_with(read)
         self.show_rows([], None)
+        self.scrollToTop()
 
     def show_rows(self, rows: Sequence[Row], current: int | None) -> None:
         """The reader's place in the list holds still, and nothing is chosen for them."""

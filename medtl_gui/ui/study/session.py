@@ -1,6 +1,7 @@
 """The study on show: what is stored about it, its scan in the background, and the saving of decisions."""
 
 import threading
+import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
@@ -15,6 +16,7 @@ from medtl_gui.base.errors import MedTLError, describe
 from medtl_gui.base.progress import Progress
 from medtl_gui.imaging.scan import Scan
 from medtl_gui.studies.review import Decision, Review, pair, set_aside
+from medtl_gui.studies.scores import Scores
 from medtl_gui.studies.store import load_scores, study_folder, study_key
 from medtl_gui.ui.study.overview import Overview
 from medtl_gui.ui.worker import Worker
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
     from medtl_gui.models.model import Model
 
 Change = Callable[[], Decision | None]  # returns a decision that the reader should be taken to
+_PAUSE = 40  # after an overview of a running scan, in multiples of the time that it took
 
 
 @dataclass(frozen=True)
@@ -86,21 +89,9 @@ class StudySession(QObject):
     def start_scan(self, model: "Model") -> None:
         if not self.scan or self.scanning:
             return
-        scan, key, ticket = self.scan, self.stored.key, self._ticket
-
-        def job(progress: Progress) -> None:
-            from medtl_gui.studies.scanning import scan_study
-
-            scan_study(
-                scan,
-                model,
-                progress,
-                lambda scores: self._scored.emit(ticket, Overview.of(scores, model.card)),
-                study=key,
-            )
-
+        show = partial(self._scored.emit, self._ticket)
         self.scanning = True
-        self._scanner.start(job)
+        self._scanner.start(partial(_scan, self.scan, model, self.stored.key, show))
         self.changed.emit()
 
     def stop_scan(self) -> None:
@@ -159,6 +150,27 @@ class StudySession(QObject):
         self.decisions = self.stored.review.decisions if self.stored.review else ()
         self.entries = pair(self.overview.findings if self.overview else None, self.decisions)
         self.changed.emit()
+
+
+def _scan(scan: Scan, model: "Model", key: str, show: Callable[[Overview], None], progress: Progress) -> None:
+    """The longer the study, the more an overview costs and the fewer are made. The last always is."""
+    from medtl_gui.studies.scanning import scan_study
+
+    due, unshown = 0.0, None
+
+    def take(scores: Scores) -> None:
+        nonlocal due, unshown
+        unshown = scores
+        if time.monotonic() >= due:
+            start = time.thread_time()
+            show(Overview.of(scores, model.card))
+            due, unshown = time.monotonic() + _PAUSE * (time.thread_time() - start), None
+
+    try:
+        scan_study(scan, model, progress, take, study=key)
+    finally:
+        if unshown:
+            show(Overview.of(unshown, model.card))
 
 
 def _look_up(

@@ -4,12 +4,14 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from medtl_gui.base.colours import BACKGROUND, BORDER, MUTED, SERIES, TEXT
 from medtl_gui.studies.findings import DECLINED, UNREADABLE, UNSCANNED, Findings, unanswered
 
 _MOST_CLASSES = 10  # the rest share the last track
 _UNFLAGGED = 0.3  # the brightness of a probability that raised no flag
+_LONE_MARK = 0.65  # the brightness of one flag among many frames
 _LOWEST_MARK = 1 / 3  # of a track, so that even a close call is seen
 
 
@@ -56,24 +58,38 @@ class Tracks:
         starts = np.arange(width) * count // width
         heights = (np.arange(row, 0, -1)[:, None] - 0.5) / row
 
-        def below(values: np.ndarray, spread: int = 0) -> np.ndarray:
-            columns = np.pad(np.maximum.reduceat(values, starts), spread)
-            return heights <= np.lib.stride_tricks.sliding_window_view(columns, 2 * spread + 1).max(axis=1)
+        sizes = np.diff(starts, append=count).clip(1)
+        reach = reach if count * (2 * reach + 1) > width else 0
+
+        def strongest(values: np.ndarray) -> np.ndarray:
+            return np.maximum.reduceat(values, starts)
+
+        def widened(columns: np.ndarray) -> np.ndarray:
+            return sliding_window_view(np.pad(columns, reach), 2 * reach + 1).max(axis=1)
 
         picture = np.empty((1 + len(self.all), row, width, 3), np.uint8)
         picture[:] = _rgb(BACKGROUND)
-        sums = self._totals[np.maximum(np.r_[starts[1:], count], starts + 1)] - self._totals[starts]
+        sums = self._totals[starts + sizes] - self._totals[starts]
         seen = sums[:, 3] > 0
         picture[0][:, seen] = sums[seen, :3] // sums[seen, 3:]
         hatched = (np.arange(row)[:, None] + np.arange(width)) % 8 < 2
-        picture[-1][hatched & below(self._unscanned)] = _rgb(MUTED)
-        reach = reach if count * (2 * reach + 1) > width else 0
+        picture[-1][hatched & strongest(self._unscanned)] = _rgb(MUTED)
         for strip, track in zip(picture[1:], self.all, strict=True):
-            colour = _rgb(track.colour)
-            strip[below(track.values)] = _UNFLAGGED * colour + (1 - _UNFLAGGED) * _rgb(BACKGROUND)
-            strip[below(track.marks, reach)] = colour
+            # Frames marked here and there must not look like a stretch that is marked throughout.
+            share = widened(np.add.reduceat(track.marks > 0, starts, dtype=int) / sizes)
+            tops = widened(strongest(track.marks))
+            if track is self.all[-1]:
+                tops *= share.clip(_LOWEST_MARK)
+            else:
+                strip[heights <= strongest(track.values)] = _shade(track.colour, np.array(_UNFLAGGED))
+            shades = _shade(track.colour, _LONE_MARK + (1 - _LONE_MARK) * share)
+            strip[:] = np.where((heights <= tops)[..., None], shades, strip)
         picture[:, 0] = _rgb(BORDER)
         return picture.reshape(-1, width, 3)
+
+
+def _shade(colour: str, brightness: np.ndarray) -> np.ndarray:
+    return brightness[..., None] * _rgb(colour) + (1 - brightness[..., None]) * _rgb(BACKGROUND)
 
 
 def _rgb(colour: str) -> np.ndarray:

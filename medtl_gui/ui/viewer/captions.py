@@ -30,7 +30,7 @@ def corners(shown: Shown, hide_patient: bool) -> tuple[list[str], list[str], lis
     if scan.frame_count > 1:
         position.append(f"Image {index + 1:,} / {scan.frame_count:,}")
     if frame and frame.seconds is not None:
-        position[-1] += f"  {clock(frame.seconds)}"
+        position.append(clock(frame.seconds))
     if frame and frame.placement and scan.plane:
         position.append(f"{scan.plane.capitalize()} {frame.placement.depth:.1f} mm")
     display = ["Lossy compression" if details.lossy else "", "Inverted" if shown.request.invert else ""]

@@ -12,6 +12,7 @@ from medtl_gui.base.progress import Progress
 from medtl_gui.imaging.preprocessing import normalised_picture
 from medtl_gui.imaging.scan import Frame
 from medtl_gui.models.library import SUFFIX, InstalledModel, installed_models, model_name
+from medtl_gui.ui.heavy_imports import heavy_imports
 from medtl_gui.ui.viewer.controls import named
 from medtl_gui.ui.viewer.rendering import Predictor
 from medtl_gui.ui.viewer.settings import Settings
@@ -166,8 +167,9 @@ def _suitable_starter(frame: Frame) -> tuple[str, str]:
 
 
 def _load(path: Path, progress: Progress) -> Predictor:
-    from medtl_gui.models.engine import Engine
-    from medtl_gui.models.model_file import load_model
+    with heavy_imports():
+        from medtl_gui.models.engine import Engine
+        from medtl_gui.models.model_file import load_model
 
-    progress.check()
-    return Predictor(Engine(load_model(path)))
+        progress.check()
+        return Predictor(Engine(load_model(path)))

@@ -33,7 +33,7 @@ class DevicePage(QWizardPage):
         self._worker.failed.connect(self._remark.setText)
 
     def initializePage(self) -> None:
-        if self.choices and not self.cluster.isChecked():
+        if self.choices and not self._draft.scheduler:
             chosen = self.choices.get(self._draft.value("device"), next(iter(self.choices.values())))
             chosen.click()
         elif not (self.choices or self._worker.busy):

@@ -26,7 +26,8 @@ from medtl_gui.ui.wizard.recipe_form import RecipeForm
 from medtl_gui.ui.worker import Worker
 
 _SEARCH_KEYS = ("mean_threshold", "population", "generations", "kurtosis_gate")
-_KEPT_ACROSS_METHODS = (*(row.key for row in SECTIONS["Model card"]), "positive_class", "final_fit", "device")
+_CARD_KEYS = tuple(row.key for row in SECTIONS["Model card"])
+_KEPT_ACROSS_METHODS = (*_CARD_KEYS, "positive_class", "final_fit", "device")
 
 
 class MethodPage(QWizardPage):
@@ -39,6 +40,7 @@ class MethodPage(QWizardPage):
         self._worker.succeeded.connect(self._use)
         self._worker.failed.connect(self._fail)
         self._source = ""
+        self._data: Path | None = None
         self.problem = label(role="warning")
         self.methods = {name: QRadioButton(title) for name, (title, _) in METHODS.items()}
         self._own = QRadioButton()
@@ -53,6 +55,10 @@ class MethodPage(QWizardPage):
     def initializePage(self) -> None:
         cohort, positive = self._audit_page.audited, self.controls["positive_class"]
         assert cohort is not None and isinstance(positive, QComboBox)
+        if cohort.folder != self._data:  # the card's words and the leave to send images were for other data
+            self._data, self.draft.scheduler = cohort.folder, ""
+            for key in _CARD_KEYS:
+                self.draft.change(key, "")
         classes = cohort.classes if len(cohort.classes) == 2 else []
         if self.draft.changes.get("positive_class") not in classes:
             self.draft.change("positive_class", "")

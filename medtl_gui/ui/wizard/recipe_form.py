@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from PySide6.QtCore import QSignalBlocker, Signal
-from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit, QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit, QPlainTextEdit, QSizePolicy, QWidget
 
 from medtl_gui.ui.wizard.draft import Draft
 
@@ -75,6 +75,7 @@ class RecipeForm(QWidget):
             return box
         if row.lines > 1:
             area = QPlainTextEdit(tabChangesFocus=True)
+            area.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
             area.setFixedHeight((row.lines + 1) * area.fontMetrics().lineSpacing() + 8)
             area.textChanged.connect(lambda: change(area.toPlainText().strip()))
             return area

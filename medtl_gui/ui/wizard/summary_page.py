@@ -144,8 +144,9 @@ class SummaryPage(QWizardPage):
         for name, choice in self.choices.items():
             choice.clicked.connect(lambda _=False, name=name: self._choose(name))
             layout.addWidget(choice)
+        layout.addSpacing(8)
         layout.addWidget(self.final_fit)
-        layout.addSpacing(6)
+        layout.addSpacing(12)
         layout.addWidget(self._bar)
         layout.addWidget(self.problem)
         layout.addLayout(ways_on)
