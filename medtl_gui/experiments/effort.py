@@ -1,21 +1,52 @@
 """The recipe keys that suit the data, the machine and the effort asked for."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 from medtl_gui.experiments.recipe import Recipe
 from medtl_gui.learning.catalogue import BACKBONES
 from medtl_gui.learning.compute import Compute
 
 _LEAST_STEPS = 150  # a small cohort gets more epochs, until it has about this many steps
-_MOST_EPOCHS = 40
+_FEWEST_EPOCHS, _MOST_EPOCHS = 2, 40
+_USUAL_IMAGES = 2000
+_EARLY_LAYERS = 4  # they see the most pixels, so cost the most, and need the least change
+
+
+class _Level(NamedTuple):
+    epochs: int  # for the usual number of training images
+    grey_size: int  # less than for colour, as a grey frame's margins are cropped
+    colour_size: int
+
+
+_LEVELS = {"low": _Level(8, 128, 160), "normal": _Level(16, 160, 192), "high": _Level(32, 224, 224)}
+_ON_A_GPU = {"low": "normal", "normal": "high", "high": "high"}
 
 
 def suited_keys(recipe: Recipe, compute: Compute, training_images: int, colour: bool) -> dict[str, Any]:
     """Planning takes those that the recipe leaves unset."""
     backbone = BACKBONES[recipe.backbone]
     suited: dict[str, Any] = {"image_size": backbone.image_size, "learning_rate": backbone.learning_rate}
-    if recipe.augmentation != "302-fold":
-        needed = math.ceil(_LEAST_STEPS / math.ceil(training_images / recipe.batch_size))
-        suited["epochs"] = min(max(recipe.epochs, needed), _MOST_EPOCHS)
+    if recipe.augmentation == "302-fold":
+        return suited
+    if recipe.effort != "fixed" and recipe.epochs:
+        suited |= _by_effort(recipe, compute, training_images, colour)
+    needed = math.ceil(_LEAST_STEPS / math.ceil(training_images / recipe.batch_size))
+    return suited | {"epochs": min(max(suited.get("epochs", recipe.epochs), needed), _MOST_EPOCHS)}
+
+
+def _by_effort(recipe: Recipe, compute: Compute, training_images: int, colour: bool) -> dict[str, Any]:
+    level = _LEVELS[recipe.effort if compute.on_cpu else _ON_A_GPU[recipe.effort]]
+    light = recipe.backbone == "mobilenetv3"  # the levels were set for it; the others cost far more an epoch
+    epochs = level.epochs / (1 if light else 3) * math.sqrt(_USUAL_IMAGES / training_images)
+    suited = {
+        "epochs": max(round(epochs), _FEWEST_EPOCHS),
+        "crop": not colour,
+        "sampling": "patients",
+        "locator": recipe.can_locate,
+    }
+    if light:
+        size = level.colour_size if colour else level.grey_size
+        suited |= {"image_size": size, "learning_rate": 1.5e-3}
+        suited["frozen_layers"] = 0 if recipe.rate_factors else _EARLY_LAYERS
     return suited

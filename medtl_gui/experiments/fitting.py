@@ -38,6 +38,13 @@ def memo_beside(checkpoint: Path | None) -> Memo:
     return Memo(checkpoint and checkpoint.with_suffix(""))
 
 
+def _round_to_half(network: Network) -> None:
+    """It halves the model's file. It is done before any scoring, so the figures are those of the file."""
+    for weight in network.parameters():
+        if weight.ndim > 1:
+            weight.data.copy_(weight.data.half())
+
+
 class Fitter:
     def __init__(
         self, plan: Plan, timing: Timing, progress: Countdown, pictures: np.ndarray | None = None
@@ -49,7 +56,9 @@ class Fitter:
         if self._pictures is None:
             samples, recipe = self._plan.cohort.samples, self._plan.recipe
             self._progress.begin(self._timing.of_loading(self._plan))
-            self._pictures = load_pictures(samples, recipe.image_size, recipe.enhancement, self._progress)
+            self._pictures = load_pictures(
+                samples, recipe.image_size, recipe.enhancement, self._progress, recipe.crop
+            )
         return self._pictures
 
     def run(
@@ -104,14 +113,19 @@ class Fitter:
         self, job: Job, setting: str, checkpoint: Path | None, prefix: str, **changes: Any
     ) -> tuple[Network, list[Curve]]:
         plan = self._plan
-        examples = Examples(self.pictures(), self._labels, job.split.train, job.split.validation)
+        examples = Examples(self.pictures(), self._labels, job.split.train, job.split.validation, plan.groups)
         self._progress.begin(self._timing.of_tuning(plan, job), prefix)
         settings = replace(plan.recipe.part(TuningSettings), setting=setting, **changes)
         if job.purpose == "unaugmented":
             settings = replace(settings, augmentation="none")
         torch.manual_seed(job.seed)
-        network = transferred_network(plan.recipe.backbone, len(plan.cohort.classes), setting, plan.weights)
+        classes = len(plan.cohort.classes)
+        network = transferred_network(
+            plan.recipe.backbone, classes, setting, plan.weights, plan.recipe.locator
+        )
         history = fine_tune(network, examples, settings, plan.compute, job.seed, self._progress, checkpoint)
+        if plan.recipe.effort != "fixed" and history:
+            _round_to_half(network)
         epochs = [float(epoch) for epoch in range(1, len(history) + 1)]
         return network, [
             Curve(job.run, chart, series, epochs, [epoch[key] for epoch in history])
@@ -159,6 +173,8 @@ class Fitter:
             backbone=recipe.backbone,
             image_size=recipe.image_size,
             enhancement=recipe.enhancement,
+            crop=recipe.crop,
+            locator=recipe.locator,
             synthetic=self._plan.synthetic,
             recipe=recipe.model_dump() | used,
         )

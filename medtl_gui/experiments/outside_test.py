@@ -99,7 +99,9 @@ def _answers(model: Model, cohort: AuditedCohort, progress: Progress) -> list[An
     with reusing_freed_memory():
         for start in range(0, len(cohort.samples), _HELD):
             samples = cohort.samples[start : start + _HELD]
-            pictures = load_pictures(samples, card.image_size, card.enhancement, cancelling(progress))
+            pictures = load_pictures(
+                samples, card.image_size, card.enhancement, cancelling(progress), card.crop
+            )
             for first in range(0, len(pictures), engine.batch):
                 progress.step("Testing the model", len(answers), len(cohort.samples))
                 answers += engine.answer(list(pictures[first : first + engine.batch]))

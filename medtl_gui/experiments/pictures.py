@@ -24,7 +24,9 @@ MOST_IN_MEMORY = 1 << 30
 _RELEASE_INTERVAL = 0.05  # seconds
 
 
-def load_pictures(samples: Sequence[Sample], size: int, enhancement: str, progress: Progress) -> np.ndarray:
+def load_pictures(
+    samples: Sequence[Sample], size: int, enhancement: str, progress: Progress, crop: bool = False
+) -> np.ndarray:
     """uint8 (samples, size, size, channels), with one channel if all are grey."""
 
     def read(batch: list[int]) -> dict[int, np.ndarray]:
@@ -32,7 +34,7 @@ def load_pictures(samples: Sequence[Sample], size: int, enhancement: str, progre
         for row, frame in read_frames(samples, batch, progress):
             if isinstance(frame, MedTLError):
                 raise frame
-            found[row] = network_picture(frame, size, enhancement)
+            found[row] = network_picture(frame, size, enhancement, crop)
         return found
 
     pictures = np.zeros((0, size, size, 0), np.uint8)

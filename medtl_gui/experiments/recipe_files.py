@@ -12,7 +12,7 @@ from medtl_gui.base.files import check_format_version, write_text
 from medtl_gui.base.paths import resource
 from medtl_gui.experiments.recipe import Recipe
 
-FORMAT = 1
+FORMAT = 2  # 1 had fewer keys
 BUILT_IN = ("standard", "quick", "wang-2019", "nayyar-2021")
 _MOST_BYTES = 1 << 20
 

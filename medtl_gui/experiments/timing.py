@@ -42,7 +42,8 @@ class Timing:
         return recipe.epochs * (shown * self.training + validated * self.reading + self.checkpoint)
 
     def of_reading(self, plan: Plan, job: Job) -> float:
-        return self.reading * len(plan.cohort.samples if job.purpose == "final" else job.split.validation)
+        passes = {"final": 1, "all": 2}.get(job.purpose, 0)  # the final fit reads with its sibling too
+        return self.reading * (passes * len(plan.cohort.samples) or len(job.split.validation))
 
     def of_classifiers(self, plan: Plan, job: Job) -> float:
         if job.purpose != "final":
@@ -67,9 +68,9 @@ def measure_timing(plan: Plan, progress: Progress) -> Timing:
     recipe, samples, quiet = plan.recipe, plan.cohort.samples, cancelling(progress)
     chosen = samples[max(0, len(samples) // 2 - _SAMPLE // 2) :][:_SAMPLE]
     start = time.perf_counter()
-    pictures = load_pictures(chosen, recipe.image_size, recipe.enhancement, quiet)
+    pictures = load_pictures(chosen, recipe.image_size, recipe.enhancement, quiet, recipe.crop)
     loading = (time.perf_counter() - start) / len(chosen)
-    network = plan.compute.place(untrained_network(recipe.backbone, 2))
+    network = plan.compute.place(untrained_network(recipe.backbone, 2, recipe.locator))
     exact = replace(plan.compute, precision="float32")
     training = 0.0
     with reusing_freed_memory():
@@ -77,9 +78,10 @@ def measure_timing(plan: Plan, progress: Progress) -> Timing:
         reading = _warm_seconds(lambda: read_out(network, pictures, rows, exact, quiet)) / len(rows)
         if recipe.epochs:
             settings = replace(recipe.part(TuningSettings), setting="E")
-            stepper = Stepper(network.train(), settings, np.ones(2), plan.compute)
+            stepper = Stepper(network, settings, np.ones(2), plan.compute)
+            stepper.begin_epoch()
             batch = plan.compute.upload(pictures[np.arange(recipe.batch_size) % len(pictures)])
-            variants = random_variants("flips", len(batch), False, np.random.default_rng(0))
+            variants = random_variants(recipe.augmentation, len(batch), False, np.random.default_rng(0))
             labels = np.arange(len(batch)) % 2
             training = _warm_seconds(lambda: stepper.step(batch, variants, labels, 0, quiet).cpu()) / len(
                 batch

@@ -1,5 +1,8 @@
 """From a frame to a network's input. Training and reading share it, so they cannot drift apart."""
 
+from dataclasses import replace
+from math import ceil
+
 import cv2
 import numpy as np
 
@@ -8,15 +11,34 @@ from medtl_gui.imaging.scan import Frame
 
 _WORKING_SIZE = 256  # the size at which the enhancement is defined
 _PERCENTILES = (0.5, 99.5)
+_SKETCH, _BACKGROUND = 64, 24  # the side at which the anatomy is sought, and the level that it exceeds
 
 
-def network_picture(frame: Frame, size: int, enhancement: str = "none") -> np.ndarray:
-    """The whole frame stretched to uint8 (size, size, 1 or 3). The display window plays no part."""
+def network_picture(frame: Frame, size: int, enhancement: str = "none", crop: bool = False) -> np.ndarray:
+    """The frame stretched to uint8 (size, size, 1 or 3). The display window plays no part."""
+    if crop:
+        (height, width), (left, top, right, bottom) = frame.pixels.shape[:2], anatomy_box(frame)
+        rows, columns = (
+            slice(int(top * height), ceil(bottom * height)),
+            slice(int(left * width), ceil(right * width)),
+        )
+        frame = replace(frame, pixels=frame.pixels[rows, columns])
     if enhancement == "none":
         picture = normalised_picture(frame, size)
     else:
         picture = _resize(enhance(normalised_picture(frame, _WORKING_SIZE), enhancement), size)
     return picture.reshape(size, size, -1)
+
+
+def anatomy_box(frame: Frame) -> tuple[float, float, float, float]:
+    """Left, top, right and bottom, as fractions, inside the dark margins. No side loses over a quarter."""
+    sketch = np.atleast_3d(normalised_picture(frame, _SKETCH)).max(axis=2)
+    lit = cv2.blur(sketch, (3, 3)) > _BACKGROUND
+    (left, right), (top, bottom) = (
+        [min(int(ends.argmax()) / _SKETCH, 0.25) for ends in (line, line[::-1])]
+        for line in (lit.any(axis=0), lit.any(axis=1))
+    )
+    return left, top, 1 - right, 1 - bottom
 
 
 def normalised_picture(frame: Frame, size: int) -> np.ndarray:

@@ -18,23 +18,25 @@ class MissingLayers(MedTLError):
         self.usable_setting = usable_setting
 
 
-def untrained_network(backbone: str, classes: int) -> Network:
+def untrained_network(backbone: str, classes: int, locator: bool = False) -> Network:
     if timm_name := BACKBONES[backbone].timm_name:
         from medtl_gui.learning.timm_network import TimmNetwork  # timm takes seconds to import
 
-        return TimmNetwork(timm_name, classes)
+        return TimmNetwork(timm_name, classes, locator)
     return AlexNet2012(classes) if backbone == "alexnet-2012" else AlexNet(classes)
 
 
-def network_outline(backbone: str, classes: int) -> Network:
+def network_outline(backbone: str, classes: int, locator: bool = False) -> Network:
     """Names and shapes only: it takes no memory, and no random numbers from a training under way."""
     with torch.device("meta"):
-        return untrained_network(backbone, classes)
+        return untrained_network(backbone, classes, locator)
 
 
-def transferred_network(backbone: str, classes: int, setting: str, weights: Weights) -> Network:
+def transferred_network(
+    backbone: str, classes: int, setting: str, weights: Weights, locator: bool = False
+) -> Network:
     """Pretrained up to the layers that the setting replaces, which start from random values."""
-    network = untrained_network(backbone, classes)
+    network = untrained_network(backbone, classes, locator)
     check_transfer(network, backbone, setting, weights)
     state = {key: weights.tensors[key] for keys in _transferred(network, setting).values() for key in keys}
     network.load_state_dict(state, strict=False)

@@ -21,6 +21,7 @@ from medtl_gui.learning.feed import Feed
 from medtl_gui.learning.inference import read_out
 from medtl_gui.learning.network import Network
 from medtl_gui.learning.optimiser import Stepper, TuningSettings
+from medtl_gui.learning.sampling import draw_rows, patient_chances
 from medtl_gui.learning.variants import draw_epoch, epoch_length
 
 # A history entry's keys, as the chart and series that draw them.
@@ -41,6 +42,7 @@ class Examples:
     labels: np.ndarray  # int64
     train: np.ndarray  # rows
     validation: np.ndarray  # may be empty
+    groups: np.ndarray | None = None  # each picture's patient
 
 
 def fine_tune(
@@ -76,7 +78,11 @@ class _Tuning:
         self._network, self._examples, self._compute = network, examples, compute
         self._settings = settings if len(examples.validation) else replace(settings, patience=0)
         self._seed, self._progress = seed, progress
-        weights = _class_weights(examples.labels[examples.train], network, settings)
+        labels, self._chances = examples.labels[examples.train], None
+        weights = _class_weights(labels, network, settings)
+        if settings.sampling == "patients" and examples.groups is not None:
+            self._chances = patient_chances(labels, examples.groups[examples.train], settings.class_weighting)
+            weights = np.ones_like(weights)  # the drawing does the weighting
         self._stepper = Stepper(network, settings, weights, compute)
         self._feed = Feed(examples.pictures, examples.train, compute)
         self._standing = Standing()
@@ -108,7 +114,7 @@ class _Tuning:
         network, settings, standing = self._network, self._settings, self._standing
         if settings.patience and standing.history and not standing.best:
             standing.best = {key: tensor.clone() for key, tensor in network.state_dict().items()}
-        network.train()
+        self._stepper.begin_epoch()
         trained = self._train()
         validated = _validate(network, self._examples, settings, self._compute, self._progress)
         if not all(map(math.isfinite, (trained | validated).values())):
@@ -130,8 +136,9 @@ class _Tuning:
         if not sums:
             self._compute.seed(device_seed)
         _, size, _, channels = examples.pictures.shape
+        rows = examples.train if self._chances is None else draw_rows(examples.train, self._chances, random)
         rows, variants = draw_epoch(
-            settings.augmentation, examples.train, settings.augmentation_share, size, channels == 3, random
+            settings.augmentation, rows, settings.augmentation_share, size, channels == 3, random
         )
         steps = steps_per_epoch(len(examples.train), settings)
         # Batches of nearly equal size: a last batch of a few pictures would upset batch normalisation.

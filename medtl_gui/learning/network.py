@@ -13,8 +13,13 @@ class Network(nn.Module, ABC):
 
     body: nn.Module  # its keys are those of the published weight files
     head: nn.Linear
+    locator: nn.Module | None  # gives each cell of the first map a score per class
     mean = (0.485, 0.456, 0.406)
     deviation = (0.229, 0.224, 0.225)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.locator = None
 
     @abstractmethod
     def maps(self, pictures: Tensor) -> list[Tensor]:
@@ -29,7 +34,15 @@ class Network(nn.Module, ABC):
         """From input to head, each layer's name and its keys in `state_dict`."""
 
     def forward(self, pictures: Tensor) -> Tensor:
-        return self.head(self.stages(self.maps(pictures))[1])
+        return self.scores(self.maps(pictures))
+
+    def scores(self, maps: list[Tensor]) -> Tensor:
+        return self.head(self.stages(maps)[1])
+
+    def maps_and_detail(self, pictures: Tensor) -> tuple[list[Tensor], Tensor]:
+        """With the finest activations that are of use to an overlay."""
+        maps = self.maps(pictures)
+        return maps, maps[0]
 
     def replaced_layers(self, setting: str) -> list[str]:
         return list(self.layers())[-1 - SETTINGS.index(setting) :]

@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
 from medtl_gui.base.progress import Progress
@@ -39,6 +39,8 @@ class TuningSettings:
     augmentation: str
     augmentation_share: float
     rate_factors: Mapping[str, float] = field(default_factory=dict)
+    frozen_layers: int = 0
+    sampling: str = "images"
 
 
 class Stepper:
@@ -49,6 +51,7 @@ class Stepper:
     ) -> None:
         self.network, self._settings, self._compute = network, settings, compute
         self._class_weights = torch.tensor(class_weights, dtype=torch.float32, device=compute.device)
+        self._frozen = _freeze(network, settings)
         groups = _rate_groups(network, settings)
         self._factors = self._class_weights.new_tensor([group["lr"] for group in groups])
         self._rates = torch.zeros_like(self._factors)
@@ -58,6 +61,11 @@ class Stepper:
         self.scaler = torch.GradScaler(compute.kind, init_scale=1024, enabled=compute.precision == "float16")
         self.parts = 1  # in which a batch goes through the network
         self._replayer = Replayer(compute.device) if compute.on_cuda else None
+
+    def begin_epoch(self) -> None:
+        self.network.train()
+        for module in self._frozen:  # their normalisation keeps its pretrained statistics
+            module.eval()
 
     def step(
         self, pictures: Tensor, variants: np.ndarray, labels: np.ndarray, done: float, progress: Progress
@@ -94,18 +102,36 @@ class Stepper:
             batch = augment(as_batch(part), variants)
             with _cancellable(progress) if self._compute.on_cpu else nullcontext():
                 with self._compute.autocast():
-                    scores = self.network(batch).float()
+                    maps = self.network.maps(batch)
+                    scores = self.network.scores(maps).float()
+                    locating = self._locating_losses(maps, targets)
                 # Weighting whole rows keeps label smoothing from favouring the rare classes.
                 losses = functional.cross_entropy(
                     scores, targets, reduction="none", label_smoothing=self._settings.label_smoothing
                 )
-                loss = (losses * self._class_weights[targets]).sum()
-                self.scaler.scale(loss / len(labels)).backward()
+                weights = self._class_weights[targets]
+                loss = (losses * weights).sum()
+                self.scaler.scale((loss + (locating * weights).sum()) / len(labels)).backward()
             sums += torch.stack([loss.detach(), (scores.argmax(1) == targets).sum()])
         self.scaler.step(self.optimiser)
         self.scaler.update()
         self.optimiser.zero_grad()
         return sums
+
+    def _locating_losses(self, maps: list[Tensor], targets: Tensor) -> Tensor | float:
+        """Some cell must show the image's class, and none may show another. That needs no box."""
+        if self.network.locator is None:
+            return 0.0
+        strongest = self.network.locator(maps[0]).float().amax((2, 3))
+        shown = targets[:, None] == torch.arange(strongest.shape[1], device=targets.device)
+        return functional.binary_cross_entropy_with_logits(strongest, shown.float(), reduction="none").mean(1)
+
+
+def _freeze(network: Network, settings: TuningSettings) -> list[nn.Module]:
+    layers, replaced = network.layers(), network.replaced_layers(settings.setting)
+    names = [name for name in list(layers)[: settings.frozen_layers] if name not in replaced]
+    owners = dict.fromkeys(key.rpartition(".")[0] for name in names for key in layers[name])
+    return [network.get_submodule(owner).requires_grad_(False) for owner in owners]
 
 
 def _optimiser(groups: list[dict], settings: TuningSettings, compute: Compute) -> torch.optim.Optimizer:
@@ -127,7 +153,8 @@ def _optimiser(groups: list[dict], settings: TuningSettings, compute: Compute) -
 
 def _rate_groups(network: Network, settings: TuningSettings) -> list[dict]:
     """Each with its factor in place of a rate."""
-    parameters, replaced = dict(network.named_parameters()), network.replaced_layers(settings.setting)
+    parameters = {key: each for key, each in network.named_parameters() if each.requires_grad}
+    replaced = network.replaced_layers(settings.setting)
     groups: dict[tuple[float, float], list[Tensor]] = {}
     for layer, keys in network.layers().items():
         factor = settings.rate_factors.get(layer, settings.new_layer_factor if layer in replaced else 1)

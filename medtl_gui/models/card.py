@@ -66,7 +66,8 @@ class Card(BaseModel):
     grey: bool = True  # it learned from such images; saving copies both from the Familiarity
     colour: bool = True
     chosen_slices_only: bool = False  # never chosen, or swept over a study, unasked
-    views: Annotated[int, Field(ge=1, le=8)] = 1  # flips that are averaged for an answer
+    crop: bool = False  # frames are cut to their anatomy
+    locator: bool = False  # the network has a second head, for the overlay
 
     @field_validator("recipe")
     @classmethod
@@ -87,7 +88,7 @@ class Card(BaseModel):
     @property
     def most_at_once(self) -> int:
         """Pictures in one pass of the network, which bounds its memory."""
-        return max(1, _PIXELS_AT_ONCE // (self.image_size**2 * self.views))
+        return max(1, _PIXELS_AT_ONCE // self.image_size**2)
 
     @property
     def healthy_classes(self) -> tuple[str, ...]:

@@ -56,12 +56,18 @@ class Engine:
         return min(self._compute.reading_batch, self.model.card.most_at_once)
 
     def explain(self, frame: Frame) -> Answer:
-        return self.answer([self.model.picture(frame)], with_heat=True)[0]
+        with self._torch:
+            exact = self.model.explain(frame)
+        if not (self._rough and self._margins):
+            return exact
+        batch = self.model.picture(frame)[None]
+        return replace(
+            cascade(self.model, batch, self._rough, lambda _: [exact], self._margins)[0], heat=exact.heat
+        )
 
-    def answer(self, pictures: Sequence[np.ndarray], with_heat: bool = False) -> list[Answer]:
-        answer_batch = self._explained if with_heat else self._answered
+    def answer(self, pictures: Sequence[np.ndarray]) -> list[Answer]:
         parts = (pictures[start : start + self.batch] for start in range(0, len(pictures), self.batch))
-        return [each for part in parts for each in answer_batch(np.stack(np.broadcast_arrays(*part)))]
+        return [each for part in parts for each in self._answered(np.stack(np.broadcast_arrays(*part)))]
 
     def _answered(self, batch: np.ndarray) -> list[Answer]:
         def exact(pictures: np.ndarray) -> list[Answer]:
@@ -70,16 +76,6 @@ class Engine:
         if not (self._rough and self._margins):
             return exact(batch)
         return cascade(self.model, batch, self._rough, lambda rows: exact(batch[rows]), self._margins)
-
-    def _explained(self, batch: np.ndarray) -> list[Answer]:
-        with self._torch:
-            exact = self.model.answer(list(batch), with_heat=True)
-        if not (self._rough and self._margins):
-            return exact
-        found = cascade(
-            self.model, batch, self._rough, lambda rows: [exact[at] for at in rows], self._margins
-        )
-        return [replace(each, heat=own.heat) for each, own in zip(found, exact, strict=True)]
 
     def _compile(self, rough: bool) -> None:
         if not (self.many or rough):
@@ -94,7 +90,7 @@ class Engine:
 
     def _place(self, compute: Compute) -> None:
         """A copy, as the viewer goes on using the model's own network."""
-        network = network_outline(self.model.card.backbone, len(self.model.classes))
+        network = network_outline(self.model.card.backbone, len(self.model.classes), self.model.card.locator)
         network.load_state_dict(self.model.network.state_dict(), assign=True)
         self._placed, self._compute = replace(self.model, network=compute.place(network).eval()), compute
 

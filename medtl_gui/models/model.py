@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from medtl_gui.base.errors import MedTLError
-from medtl_gui.imaging.preprocessing import network_picture
+from medtl_gui.imaging.preprocessing import anatomy_box, network_picture
 from medtl_gui.imaging.scan import Frame
 from medtl_gui.learning.augmentation import as_batch
 from medtl_gui.learning.compute import Compute
@@ -19,7 +19,7 @@ from medtl_gui.models.answer import Answer
 from medtl_gui.models.card import Card
 from medtl_gui.models.decision import Decision
 from medtl_gui.models.familiarity import Familiarity
-from medtl_gui.models.heat import heat_maps
+from medtl_gui.models.heat import located_heat, silenced_heat, within_box
 
 BATCH = Compute().reading_batch  # pictures that are best answered together
 
@@ -48,24 +48,29 @@ class Model:
         return self.card.synthetic
 
     def picture(self, frame: Frame) -> np.ndarray:
-        return network_picture(frame, self.card.image_size, self.card.enhancement)
+        return network_picture(frame, self.card.image_size, self.card.enhancement, self.card.crop)
 
     def explain(self, frame: Frame) -> Answer:
-        return self.answer([self.picture(frame)], with_heat=True)[0]
+        """With heat. A class's peak is at most its probability, so weak evidence looks weak."""
+        picture, network = self.picture(frame)[None], self.network
+        with torch.set_grad_enabled(network.locator is not None):
+            maps, detail = network.maps_and_detail(as_batch(picture).requires_grad_())
+        with torch.no_grad():
+            answer = self.judge(picture, read_maps(network, maps, self.decision.classifier is not None))[0]
+        if network.locator is None:
+            heat = silenced_heat(network, self.decision, maps)
+        else:
+            heat = located_heat(network, maps, detail, answer.predicted)
+        if self.card.crop:
+            heat = within_box(heat, anatomy_box(frame))
+        return replace(answer, heat=(heat * answer.probabilities[:, None, None]).astype(np.float32))
 
     @torch.inference_mode()
-    def answer(self, pictures: Sequence[np.ndarray], with_heat: bool = False) -> list[Answer]:
+    def answer(self, pictures: Sequence[np.ndarray]) -> list[Answer]:
         step, answers = self.card.most_at_once, []
         for start in range(0, len(pictures), step):
             batch = np.stack(np.broadcast_arrays(*pictures[start : start + step]))
-            maps = self.network.maps(as_batch(batch))
-            judged = self.judge(batch, read_maps(self.network, maps, self.decision.classifier is not None))
-            for row, answer in enumerate(judged):
-                own = [each[row, None] for each in maps]
-                heat = (
-                    heat_maps(self.network, self.decision, own, answer.probabilities) if with_heat else None
-                )
-                answers.append(replace(answer, heat=heat))
+            answers += self.judge(batch, Readout(*(part.numpy() for part in self.readout(as_batch(batch)))))
         return answers
 
     def readout(self, batch: Tensor) -> tuple[Tensor, ...]:

@@ -67,7 +67,7 @@ def preview_augmentation(
 
     random = np.random.default_rng(draw)
     sample = cohort.samples[random.integers(len(cohort.samples))]
-    picture = load_pictures([sample], recipe.image_size, recipe.enhancement, progress)
+    picture = load_pictures([sample], recipe.image_size, recipe.enhancement, progress, recipe.crop)
     captions, variants = examples_of(recipe.augmentation, recipe.image_size, picture.shape[3] == 3, random)
     batch = augment(as_batch(picture.repeat(len(variants), axis=0)), variants, torch.Generator())
     return list(
