@@ -1,7 +1,7 @@
 """`standard` beside a tuned EfficientNet-B0 loop, on the same patients: `python -m benchmarks.accuracy OUT`.
 
 Each contender is a process of its own, timed from its start to its last test answer. MedTL's time also holds
-its audit, validation, checkpoints, calibration and results. OUT keeps the runs, and a second call adds to them.
+its audit, validation, checkpoints, calibration and results. OUT keeps the runs; a second call adds to them.
 """
 
 import argparse
@@ -35,10 +35,10 @@ from medtl_gui.learning.download import fetch_weights
 PEER = "peer"
 
 
-def peer(data, train, test, seed, device):
-    """AdamW, one cycle, label smoothing, bfloat16 and channels-last, on pictures that are decoded once."""
+def peer(data, train, test, seed, compute):
+    """AdamW, one cycle, label smoothing, channels-last and MedTL's precision, on pictures that are decoded once."""
     torch.manual_seed(seed)
-    colour, folder = data.name == "capsule", datasets.ImageFolder(data)
+    device, colour, folder = compute.device, data.name == "capsule", datasets.ImageFolder(data)
     classes, epochs = folder.classes, 4 if colour else 5
     vary = [
         vary_tone,
@@ -68,15 +68,13 @@ def peer(data, train, test, seed, device):
         )
 
     def scores(pictures):
-        with torch.autocast(device.partition(":")[0], torch.bfloat16):
+        with compute.autocast():
             return network(pictures.to(device, memory_format=torch.channels_last)).float()
 
     network = timm.create_model("efficientnet_b0", num_classes=len(classes))
     weights = load_file(fetch_weights("efficientnet-b0", Progress()))
     network.load_state_dict({k: v for k, v in weights.items() if "classifier" not in k}, strict=False)
-    torch.nn.init.normal_(
-        network.classifier.weight, std=0.01
-    )  # timm's own start is far wider for few classes
+    torch.nn.init.normal_(network.classifier.weight, std=0.01)  # timm's own is far wider for few classes
     network.to(device, memory_format=torch.channels_last)
     batches, optimiser = loader(train, True), torch.optim.AdamW(network.parameters(), 1e-3, weight_decay=0.05)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 1e-3, total_steps=epochs * len(batches))
@@ -100,7 +98,7 @@ def run_peer(data, seed, device):
     train, test = ([cohort.samples[row] for row in getattr(plan.jobs[0].split, p)] for p in ("train", "test"))
     start = time.perf_counter()
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        called = pool.submit(peer, data, train, test, seed, plan.compute.device).result()
+        called = pool.submit(peer, data, train, test, seed, plan.compute).result()
     return {"seconds": time.perf_counter() - start, "labels": [s.label for s in test], "called": called}
 
 

@@ -19,7 +19,7 @@ from medtl_gui.base.files import atomic_path, remove_scratch_files
 from medtl_gui.base.paths import user_path
 from medtl_gui.learning.augmentation import as_batch
 from medtl_gui.learning.inference import Readout
-from medtl_gui.models.engine_rounding import with_rounded_weights
+from medtl_gui.models.engine_rounding import imitating_bfloat16, with_rounded_weights
 from medtl_gui.models.engine_runtime import ov
 from medtl_gui.models.model import Model
 
@@ -34,13 +34,14 @@ class Graph:
 
     def __init__(self, graph: ov.Model, precision: str, streams: int) -> None:
         settings = {
-            "INFERENCE_PRECISION_HINT": {"float32": "f32", "bfloat16": "bf16"}[precision],
+            "INFERENCE_PRECISION_HINT": "bf16" if precision == "bfloat16" else "f32",
             "DYNAMIC_QUANTIZATION_GROUP_SIZE": 0,
             "NUM_STREAMS": streams,
             "INFERENCE_NUM_THREADS": streams,
             "ENABLE_CPU_PINNING": False,  # the window and the decoder need turns too
         }
-        graph = with_rounded_weights(graph) if precision == "bfloat16" else graph
+        if precision != "float32":
+            graph = {"bfloat16": with_rounded_weights, "imitation": imitating_bfloat16}[precision](graph)
         self._compiled = ov.Core().compile_model(graph, "CPU", settings)
         self._own = threading.local()
 

@@ -10,6 +10,7 @@ import torch
 from medtl_gui.models.engine_runtime import ov
 
 _MOST_WEIGHTS = 128  # in a filter; longer ones gain nothing
+_FROM_MEMORY = ("Convolution", "GroupConvolution", "MatMul", "Add", "Multiply", "ReduceMean", "Result")
 
 
 def rounded(filters: np.ndarray) -> np.ndarray:
@@ -34,6 +35,28 @@ def with_rounded_weights(graph: ov.Model) -> ov.Model:
             scale = _later_scale(node)
             own = (rounded(filters * scale) / scale).reshape(weights.shape)
             node.input(1).replace_source_output(ov.op.Constant(own).output(0))
+    return graph
+
+
+def imitating_bfloat16(graph: ov.Model) -> ov.Model:
+    """For a processor that lacks the format: in float32, rounded wherever values would pass through memory."""
+    graph, ops = with_rounded_weights(graph), ov.opset13
+
+    def shortened(values: ov.Output) -> ov.Output:  # Veltkamp's splitting, which drops 16 bits
+        large = ops.multiply(values, np.float32(2**16 + 1))
+        return ops.subtract(large, ops.subtract(large, values)).output(0)
+
+    for node in graph.get_ordered_ops():
+        for port in node.inputs() if node.get_type_name() in _FROM_MEMORY else ():
+            if port.get_element_type() != ov.Type.f32 or 0 in port.get_shape():
+                continue
+            if port.get_index() == 1 and node.get_type_name().endswith("Convolution"):
+                weights, scale = _constant(node, 1), _later_scale(node)
+                folded = torch.from_numpy(weights.reshape(node.get_output_shape(0)[1], -1) * scale)
+                own = (folded.bfloat16().float().numpy() / scale).reshape(weights.shape)
+                port.replace_source_output(ov.op.Constant(own).output(0))
+            else:
+                port.replace_source_output(shortened(port.get_source_output()))
     return graph
 
 

@@ -24,6 +24,7 @@ LEAST_AGREEMENT, MOST_SENSITIVITY_LOST = 0.995, 0.005
 FEWEST_PICTURES, MOST_PICTURES = 200, 1000  # fewer cannot show 99.5%
 _MOST_REDONE = 0.3  # beyond which float32 alone is about as quick
 _DEVIATIONS = 3.5  # of bfloat16's error, within which a call is close
+_FOR_IMITATION = 1.5  # wider margins, as a real processor rounds in other places
 _LEAST_MARGIN = 0.02
 
 
@@ -79,14 +80,18 @@ def with_precision_check(
 ) -> Model:
     """The model with its verdict, from the `rows` of pictures and labels that it did not learn from.
 
-    With too few of them, or on a processor without bfloat16, it gets none, and so runs in float32.
+    With too few of them it gets none, and so runs in float32. A processor without bfloat16 imitates its
+    rounding, so that the model is as quick on other computers as if it had been trained there.
     """
     model = replace(model, extras={key: value for key, value in model.extras.items() if key != KEY})
-    if len(rows) < FEWEST_PICTURES or choose_compute("cpu").precision != "bfloat16":
+    if len(rows) < FEWEST_PICTURES:
         return model
+    imitated = choose_compute("cpu").precision != "bfloat16"
     rows = np.sort(np.random.default_rng(0).permutation(rows)[:MOST_PICTURES])
     try:
-        verdict = _verdict(model, _readings(model, pictures, rows, progress), labels[rows])
+        verdict = _verdict(
+            model, _readings(model, pictures, rows, imitated, progress), labels[rows], imitated
+        )
     except Cancelled:
         raise
     except Exception as error:  # no reason to lose a trained model
@@ -95,13 +100,15 @@ def with_precision_check(
     return replace(model, extras={**model.extras, KEY: verdict})
 
 
-def _readings(model: Model, pictures: np.ndarray, rows: np.ndarray, progress: Progress) -> list[_Reading]:
+def _readings(
+    model: Model, pictures: np.ndarray, rows: np.ndarray, imitated: bool, progress: Progress
+) -> list[_Reading]:
     """In bfloat16, and then in float32."""
     from medtl_gui.models.engine_graph import Graph, graph_of
 
     progress.step(_STAGE)
     graph, readings = graph_of(model), []
-    for done, precision in enumerate(("bfloat16", "float32")):
+    for done, precision in enumerate(("imitation" if imitated else "bfloat16", "float32")):
         read, parts, answers = Graph(graph, precision, 1).read, [], []
         for start in range(0, len(rows), BATCH):
             progress.step(_STAGE, done * len(rows) + start, 2 * len(rows))
@@ -113,12 +120,13 @@ def _readings(model: Model, pictures: np.ndarray, rows: np.ndarray, progress: Pr
     return readings
 
 
-def _verdict(model: Model, readings: list[_Reading], labels: np.ndarray) -> dict[str, float]:
+def _verdict(model: Model, readings: list[_Reading], labels: np.ndarray, imitated: bool) -> dict[str, float]:
     (rough, rough_strangeness), (exact, exact_strangeness) = readings
     given, wanted = (np.log(np.clip([a.probabilities for a in each], 1e-6, 1)) for each in (rough, exact))
     lead_error = np.diff(np.take_along_axis(given - wanted, wanted.argsort(axis=1)[:, -2:], axis=1))
     errors = (lead_error, rough_strangeness - exact_strangeness)
-    margins = Margins(*(max(_LEAST_MARGIN, _DEVIATIONS * float(np.sqrt(np.mean(e**2)))) for e in errors))
+    deviations = _DEVIATIONS * (_FOR_IMITATION if imitated else 1)
+    margins = Margins(*(max(_LEAST_MARGIN, deviations * float(np.sqrt(np.mean(e**2)))) for e in errors))
     redone = set(margins.close(model, rough, rough_strangeness).tolist())
     found = [(exact if row in redone else rough)[row] for row in range(len(exact))]
     agreement, lost = compare(exact, found, labels)
@@ -129,6 +137,7 @@ def _verdict(model: Model, readings: list[_Reading], labels: np.ndarray) -> dict
         "agreement": agreement,
         "sensitivity_lost": lost,
         "redone": share,
+        "imitated": imitated,
     }
 
 

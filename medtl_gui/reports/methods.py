@@ -128,7 +128,8 @@ def _preprocessing(recipe: Keys) -> str:
     enhancement = _ENHANCEMENTS.get(recipe["enhancement"])
     return (
         "Grey images were scaled between their own 0.5th and 99.5th intensity percentiles. "
-        f"Images were {f'enhanced by {enhancement}, and ' if enhancement else ''}"
+        f"Images were {'cropped to the anatomy, ' if recipe['crop'] else ''}"
+        f"{f'enhanced by {enhancement}, and ' if enhancement else ''}"
         f"resized to {recipe['image_size']} × {recipe['image_size']} pixels."
     )
 
@@ -144,6 +145,21 @@ def _network(results: Results, recipe: Keys) -> list[str]:
     setting = next((arm.name[-1] for arm in compared if arm.chosen), recipe["setting"])
     replaced = f" with its {_SETTINGS[setting]} replaced (setting {setting})" if setting in _SETTINGS else ""
     sentences = [f"{network} was fine-tuned{replaced}."]
+    if recipe["frozen_layers"]:
+        sentences.append(
+            f"Its first {counted(recipe['frozen_layers'], 'layer')} (stem and blocks) stayed frozen."
+        )
+    if recipe["locator"]:
+        sentences.append(
+            "A second head, for the overlay, scored each cell of a feature map, and was trained alongside on "
+            "the image labels by binary cross-entropy on its maximum."
+        )
+    by_patient = recipe["sampling"] == "patients"
+    if by_patient:
+        sentences.append(
+            "Within a class, each patient was drawn in proportion to the square root of their images."
+        )
+    balance = "classes drawn equally often" if by_patient else "a class-weighted loss"
     if compared:
         settings = listed(arm.name[-1] for arm in compared)
         sentences.append(
@@ -167,7 +183,7 @@ def _network(results: Results, recipe: Keys) -> list[str]:
         f"weight decay {recipe['weight_decay']:g}",
         f"batches of {recipe['batch_size']}",
         *([f"label smoothing {recipe['label_smoothing']:g}"] if recipe["label_smoothing"] else []),
-        "a class-weighted loss" if recipe["class_weighting"] else "no class weighting",
+        balance if recipe["class_weighting"] else "no class weighting",
     ]
     length = counted(recipe["epochs"], "epoch")
     if recipe["patience"]:

@@ -18,7 +18,7 @@ from medtl_gui.learning.rows import Rows
 from medtl_gui.models import model_file
 from medtl_gui.models.answer import Answer
 from medtl_gui.models.decision import Decision
-from medtl_gui.models.heat import heat_maps
+from medtl_gui.models.heat import silenced_heat
 from medtl_gui.models.library import find_model, install_model, installed_models
 from medtl_gui.models.model_file import load_model, save_model
 from tests.training import rows_of
@@ -129,7 +129,7 @@ def test_the_heat_explains_the_classifier_and_survives_saving(marked, name, draw
     with torch.no_grad():
         readout = read_maps(network, one, True)
         probabilities = loaded.probabilities(readout)[0]
-        heat = heat_maps(network, loaded, one, probabilities)  # the head is untrained: it knows no mark
+        heat = silenced_heat(network, loaded, one)  # the head is untrained: it knows no mark
     assert (probabilities == decision.probabilities(readout)[0]).all()
     assert Answer(("a", "b"), probabilities, 1, False, heat).peak() == pytest.approx(
         (5.5 / 7, 1.5 / 7), abs=0.03

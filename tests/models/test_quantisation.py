@@ -5,6 +5,7 @@ import pytest
 import torch
 
 from medtl_gui.base.progress import Progress
+from medtl_gui.learning.augmentation import as_batch
 from medtl_gui.learning.compute import Compute
 from medtl_gui.learning.inference import Readout
 from medtl_gui.models import engine_graph, quantisation
@@ -76,7 +77,9 @@ def test_errors_within_the_margins_change_no_answer(case, pictures, decision):
 def checked(case, pictures, monkeypatch, rough, rows=COUNT, precision="bfloat16"):
     model, exact = case
     monkeypatch.setattr(quantisation, "choose_compute", lambda _: Compute("cpu", precision))
-    monkeypatch.setattr(engine_graph, "graph_of", lambda _: {"bfloat16": rough, "float32": exact})
+    monkeypatch.setattr(
+        engine_graph, "graph_of", lambda _: {"bfloat16": rough, "imitation": rough, "float32": exact}
+    )
     monkeypatch.setattr(engine_graph, "Graph", lambda graph, precision, _: Scripted(graph[precision]))
     model = replace(model, extras=PASSED | {"other": 1})
     return with_precision_check(model, pictures, np.arange(rows), exact.scores.argmax(axis=1), Progress())
@@ -95,7 +98,7 @@ def test_a_model_that_passes_keeps_its_margins_in_its_file(case, pictures, monke
     )
 
 
-@pytest.mark.parametrize("fault", ["noisy", "a few gross errors", "not numbers", "too few", "no bfloat16"])
+@pytest.mark.parametrize("fault", ["noisy", "a few gross errors", "not numbers", "too few"])
 def test_any_other_runs_in_float32(case, pictures, monkeypatch, fault):
     rough = disturbed(case[1], 2 if fault == "noisy" else 0.01)
     if fault == "a few gross errors":
@@ -103,11 +106,27 @@ def test_any_other_runs_in_float32(case, pictures, monkeypatch, fault):
         rough.scores[np.flatnonzero((lead > 1.5) & (lead < 2))[:5]] *= -1
     if fault == "not numbers":
         rough.scores[7] = np.nan
-    rows, precision = (
-        199 if fault == "too few" else COUNT,
-        "float32" if fault == "no bfloat16" else "bfloat16",
+    rows = 199 if fault == "too few" else COUNT
+    assert Margins.of(checked(case, pictures, monkeypatch, rough, rows)) is None
+
+
+def test_a_check_by_imitation_gives_wider_margins(case, pictures, monkeypatch):
+    real, imitated = (
+        Margins.of(checked(case, pictures, monkeypatch, disturbed(case[1], 0.1), precision=each))
+        for each in ("bfloat16", "float32")
     )
-    assert Margins.of(checked(case, pictures, monkeypatch, rough, rows, precision)) is None
+    assert imitated.classes == pytest.approx(1.5 * real.classes)
+
+
+def test_the_imitation_errs_about_as_much_as_bfloat16_does(pictures):
+    model, few = lively_model(), pictures[:24]
+    graph = engine_graph.graph_of(model)
+    exact, imitated = (
+        engine_graph.Graph(graph, each, 1).read(few).scores for each in ("float32", "imitation")
+    )
+    with torch.no_grad(), torch.autocast("cpu", torch.bfloat16):
+        real = model.readout(as_batch(few))[0].float().numpy()
+    assert 0.2 < (imitated - exact).std() / (real - exact).std() < 3
 
 
 @pytest.mark.parametrize(

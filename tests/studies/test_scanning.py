@@ -30,9 +30,9 @@ def answered(monkeypatch):
     """The size of each batch that reaches an engine, and whether that was one for many."""
     batches, answer = [], engine.Engine.answer
 
-    def counting(self, pictures, with_heat=False):
+    def counting(self, pictures):
         batches.append((len(pictures), self.many))
-        return answer(self, pictures, with_heat)
+        return answer(self, pictures)
 
     monkeypatch.setattr(engine.Engine, "answer", counting)
     monkeypatch.setattr(engine, "streams", lambda: 3)
