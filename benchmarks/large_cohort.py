@@ -5,16 +5,13 @@ The network's own needs are those of the same training on 1,000 of the images.
 
 import argparse
 import csv
-import os
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 import cv2
 import numpy as np
 
+from benchmarks.measuring import command
 from benchmarks.stages_features import CAPSULE
 from medtl_gui.base.tables import write_csv
 
@@ -37,18 +34,6 @@ def make_cohort(folder: Path, images: int) -> None:
         write_csv(folder / name, ["file", "label", "patient"], chosen)
 
 
-def peak_of_training(data: Path, sheet: str, options: list[str]) -> tuple[int, float]:
-    """Bytes and seconds. The system keeps the exact peak, on Linux and macOS."""
-    start = time.monotonic()
-    with tempfile.TemporaryDirectory() as run:
-        command = ["train", str(data), "--labels", str(data / sheet), "--out", run, "--set", "epochs=1"]
-        child = subprocess.Popen([sys.executable, "-m", "medtl_gui", *command, *options], stdout=subprocess.DEVNULL)
-        _, status, usage = os.wait4(child.pid, 0)
-        if status:
-            sys.exit("The training failed.")
-    return usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024), time.monotonic() - start
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--images", type=int, default=40_000)
@@ -58,9 +43,12 @@ def main() -> None:
         make_cohort(data, arguments.images)
     peaks = []
     for images, sheet in ((FEW, "few.csv"), (arguments.images, "all.csv")):
-        peak, seconds = peak_of_training(data, sheet, options)
-        peaks.append(peak)
-        print(f"{images:,} images: {peak / 1e9:.2f} GB at the peak, {seconds:.0f} s", flush=True)
+        with tempfile.TemporaryDirectory() as run:
+            found = command(
+                "", "train", data, "--labels", data / sheet, "--out", run, "--set=epochs=1", *options
+            )
+        peaks.append(found.peak_bytes)
+        print(f"{images:,} images: {peaks[-1] / 1e9:.2f} GB at the peak, {found.seconds:.0f} s", flush=True)
     print(f"Beyond the network's needs: {(peaks[1] - peaks[0]) / 1e9:.2f} GB (target: under 4)")
 
 

@@ -16,7 +16,7 @@ import numpy as np
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtTest import QTest
 
-from benchmarks.viewer import in_new_process
+from benchmarks.measuring import in_new_process
 from benchmarks.window import Stalls, until
 from medtl_gui.base.memory import share_one_heap
 from medtl_gui.models.library import find_model
@@ -33,7 +33,7 @@ def make_video(path: Path, frames: int) -> Path:
     return study.make_video(path, frames)
 
 
-def timed(action, done) -> float:
+def seconds_until(action, done) -> float:
     start = time.perf_counter()
     action()
     until(done)
@@ -64,8 +64,8 @@ def measure(window: MainWindow, video: Path, model: Path) -> None:
     hand.timeout.connect(press)
     reader.changed.connect(note_picture)
     stalls = Stalls(lambda: f"at frame {session.overview.scores.done:,}" if session.overview else "starting")
-    first = timed(view.frame_bar.scan.click, lambda: session.overview or not session.scanning)
-    whole = first + timed(hand.start, lambda: not session.scanning)
+    first = seconds_until(view.frame_bar.scan.click, lambda: session.overview or not session.scanning)
+    whole = first + seconds_until(hand.start, lambda: not session.scanning)
     hand.stop()
     assert session.overview.scores.complete
     gaps = sorted(stalls.gaps, reverse=True)
@@ -87,7 +87,7 @@ def measure(window: MainWindow, video: Path, model: Path) -> None:
         times.append(time.perf_counter() - start)
     print(f"| listing and drawing it all afresh | {np.median(times) * 1e3:.0f} ms | |")
     before = session.overview
-    again = timed(lambda: window.open_paths([video]), lambda: session.overview not in (None, before))
+    again = seconds_until(lambda: window.open_paths([video]), lambda: session.overview not in (None, before))
     print(f"| reopening, until its findings are listed | {again:.1f} s | |")
 
 

@@ -17,14 +17,15 @@ import cv2
 from PIL import Image
 from PySide6.QtWidgets import QMessageBox
 
-from benchmarks.window import SERIES, until
+from benchmarks.measuring import SHARED
+from benchmarks.window import until
 from medtl_gui.base.paths import manual
 from medtl_gui.models.library import find_model
 from medtl_gui.ui.app import make_application
 from medtl_gui.ui.main_window import RESULTS, TRAIN, WORKLIST, MainWindow
 from medtl_gui.ui.worker import Worker
 
-DATA = SERIES.parent
+DATA = SHARED / "data"
 SIZE = (1180, 700)
 QUIET = 1  # seconds without a job, as one may start the next from a timer
 
@@ -117,10 +118,6 @@ def train(window):
     wizard = window.train.wizard
     wizard.data.set_folder("brain")
     save(window, "data")
-    while wizard.currentPage() is not wizard.method:
-        until(wizard.currentPage().isComplete)
-        wizard.next()
-    save(window, "method")
 
 
 def results(window, run):

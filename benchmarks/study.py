@@ -1,8 +1,9 @@
 """The study scan against its targets: `python -m benchmarks.study [--frames N] [--model M] [--run RUN]`.
 
-The video is assembled from the shared capsule frames, in the system's temporary folder. The peers get the very
-graph that MedTL traces, ready compiled, and neither judge familiarity nor keep anything. MedTL's time in Python
-runs from opening the video to the stored scores; the command's also holds starting and importing torch.
+The video is assembled from the shared capsule frames, in the system's temporary folder. The peers get the
+very graph that MedTL traces, ready compiled, and neither judge familiarity nor keep anything. MedTL's time in
+Python runs from opening the video to the stored scores; the command's also holds starting and importing
+torch.
 `--run` is a finished run on those frames, whose test patients give the agreement and the ranking.
 """
 
@@ -14,7 +15,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import cycle, islice
 from pathlib import Path
 
@@ -23,8 +24,10 @@ import numpy as np
 import psutil
 import torch
 
+from benchmarks.measuring import SHARED, timed
 from medtl_gui.base.memory import reusing_freed_memory
 from medtl_gui.base.progress import Progress
+from medtl_gui.experiments.result_format import EVALUATED_MODEL, MODEL
 from medtl_gui.imaging.opening import find_scans, open_scan
 from medtl_gui.learning.augmentation import as_batch
 from medtl_gui.models.engine import Engine
@@ -32,18 +35,20 @@ from medtl_gui.models.engine_graph import graph_of
 from medtl_gui.models.engine_runtime import ov
 from medtl_gui.models.library import find_model
 from medtl_gui.models.model import BATCH, Model
-from medtl_gui.models.model_file import load_model, save_model
-from medtl_gui.models.quantisation import KEY, Margins, compare, with_precision_check
+from medtl_gui.models.model_file import load_model
+from medtl_gui.models.quantisation import Margins, compare
 from medtl_gui.studies.scanning import scan_study
 
-DATA = Path(__file__).resolve().parents[2] / "shared" / "data" / "capsule"
+DATA = SHARED / "data" / "capsule"
 SIDE, PLAIN_FRAMES = 224, 200
 Row = tuple[str, str, str]
 
 
 def make_video(path: Path, frames: int) -> Path:
     files = find_scans(DATA)
-    pictures = [cv2.imread(str(files[at])) for at in np.random.default_rng(0).permutation(len(files))[:frames]]
+    pictures = [
+        cv2.imread(str(files[at])) for at in np.random.default_rng(0).permutation(len(files))[:frames]
+    ]
     writer = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"mp4v"), 25, (SIDE, SIDE))
     for picture in islice(cycle(pictures), frames):
         writer.write(cv2.resize(picture, (SIDE, SIDE)))
@@ -54,22 +59,20 @@ def make_video(path: Path, frames: int) -> Path:
 def by_opencv(video: Path, side: int) -> Iterator[np.ndarray]:
     capture = cv2.VideoCapture(str(video))
     while (picture := capture.read()[1]) is not None:
-        yield cv2.cvtColor(cv2.resize(picture, (side, side), interpolation=cv2.INTER_AREA), cv2.COLOR_BGR2RGB)[None]
-
-
-def timed(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
+        yield cv2.cvtColor(
+            cv2.resize(picture, (side, side), interpolation=cv2.INTER_AREA), cv2.COLOR_BGR2RGB
+        )[None]
 
 
 def openvino_default(model: Model, video: Path) -> float:
     compiled = ov.Core().compile_model(graph_of(model), "CPU")
-    return timed(lambda: [compiled(each)[0].argmax() for each in by_opencv(video, model.card.image_size)])
+    return timed(lambda: [compiled(each)[0].argmax() for each in by_opencv(video, model.card.image_size)])[1]
 
 
 def openvino_throughput(model: Model, video: Path) -> float:
-    queue = ov.AsyncInferQueue(ov.Core().compile_model(graph_of(model), "CPU", {"PERFORMANCE_HINT": "THROUGHPUT"}))
+    queue = ov.AsyncInferQueue(
+        ov.Core().compile_model(graph_of(model), "CPU", {"PERFORMANCE_HINT": "THROUGHPUT"})
+    )
     found = []
     queue.set_callback(lambda request, _: found.append(request.get_output_tensor(0).data.argmax()))
 
@@ -78,13 +81,13 @@ def openvino_throughput(model: Model, video: Path) -> float:
             queue.start_async(picture)
         queue.wait_all()
 
-    return timed(work)
+    return timed(work)[1]
 
 
 @torch.no_grad()
 def plain_pytorch(model: Model, video: Path) -> float:
     pictures = islice(by_opencv(video, model.card.image_size), PLAIN_FRAMES)
-    return timed(lambda: [model.readout(as_batch(each))[0].argmax() for each in pictures])
+    return timed(lambda: [model.readout(as_batch(each))[0].argmax() for each in pictures])[1]
 
 
 def forget_scores() -> None:
@@ -97,11 +100,11 @@ def in_python(model: Model, video: Path) -> float:
             assert scan_study(scan, model, Progress()).scored.all()
 
     forget_scores()
-    return timed(work)
+    return timed(work)[1]
 
 
-def command(model: Path, video: Path) -> tuple[float, float]:
-    """Seconds, and the peak of resident memory in MB."""
+def by_command(model: Path, video: Path) -> tuple[float, float]:
+    """Seconds, and the peak of resident memory in MB. Sampled, as the system's starts from this process's."""
     forget_scores()
     start, peak = time.perf_counter(), 0
     arguments = ["scan", model, video, "--csv", video.with_suffix(".csv"), "--replace"]
@@ -116,7 +119,7 @@ def command(model: Path, video: Path) -> tuple[float, float]:
 def speed(path: Path, folder: Path, frames: int) -> Iterator[Row]:
     model, video = load_model(path), make_video(folder / "study.mp4", frames)
     yield "precision", "bfloat16, close calls in float32" if Margins.of(model) else "float32", ""
-    yield "tracing the network, once a model", f"{timed(lambda: graph_of(model)):.1f} s", ""
+    yield "tracing the network, once a model", f"{timed(lambda: graph_of(model))[1]:.1f} s", ""
     default = openvino_default(model, video)
 
     def row(name: str, seconds: float, target: str = "") -> Row:
@@ -127,10 +130,10 @@ def speed(path: Path, folder: Path, frames: int) -> Iterator[Row]:
     sample = min(frames, PLAIN_FRAMES)
     yield row(f"plain PyTorch, from {sample} frames", plain_pytorch(model, video) * frames / sample)
     yield row("MedTL in Python", in_python(model, video), "1x; aim 2x")
-    seconds, peak = command(path, video)
+    seconds, peak = by_command(path, video)
     yield row("`medtl scan`", seconds)
     short = max(frames // 10, 300)
-    less = command(path, make_video(folder / "short.mp4", short))[1]
+    less = by_command(path, make_video(folder / "short.mp4", short))[1]
     yield f"peak memory at {short:,} and {frames:,} frames", f"{less:,.0f} MB, {peak:,.0f} MB", "flat"
 
 
@@ -138,22 +141,21 @@ def part_of(run: Path, model: Model, part: str) -> tuple[np.ndarray, np.ndarray]
     with (run / "predictions.csv").open(encoding="utf-8-sig") as file:
         rows = [row for row in csv.DictReader(file) if row["part"] == part and row["run"] == "1"]
     pictures = [model.picture(open_scan(DATA / row["file"]).frame(0)) for row in rows]
-    return np.stack(np.broadcast_arrays(*pictures)), np.array([model.classes.index(row["label"]) for row in rows])
+    return np.stack(np.broadcast_arrays(*pictures)), np.array(
+        [model.classes.index(row["label"]) for row in rows]
+    )
 
 
-def checked_model(run: Path, folder: Path) -> Path:
-    """A run from a release without the check gets it here, on its validation patients."""
-    model = load_model(run / "model.medtl")
-    if KEY not in model.extras:
-        pictures, labels = part_of(run, model, "validation")
-        model = with_precision_check(model, pictures, np.arange(len(labels)), labels, Progress())
-    save_model(model, folder / "checked.medtl")
-    return folder / "checked.medtl"
+def tested_model(run: Path) -> Path:
+    """A final fit has learned from the test patients."""
+    return run / (EVALUATED_MODEL if (run / EVALUATED_MODEL).exists() else MODEL)
 
 
 def in_the_top(sought: np.ndarray, rest: np.ndarray, prevalence: float = 0.03, top: float = 0.08) -> float:
     """The share of the sought frames ranked in the top, with all frames weighted to that prevalence."""
-    above = [prevalence * (sought >= each).mean() + (1 - prevalence) * (rest >= each).mean() for each in sought]
+    above = [
+        prevalence * (sought >= each).mean() + (1 - prevalence) * (rest >= each).mean() for each in sought
+    ]
     return float(np.mean(np.array(above) <= top))
 
 
@@ -161,7 +163,11 @@ def accuracy(path: Path, run: Path) -> Iterator[Row]:
     model = load_model(path)
     pictures, labels = part_of(run, model, "test")
     exact, found = (
-        [each for at in range(0, len(pictures), BATCH) for each in way.answer(list(pictures[at : at + BATCH]))]
+        [
+            each
+            for at in range(0, len(pictures), BATCH)
+            for each in way.answer(list(pictures[at : at + BATCH]))
+        ]
         for way in (model, Engine(model, many=True))
     )
     agreement, lost = compare(exact, found, labels)
@@ -182,16 +188,16 @@ def main() -> None:
     parser.add_argument("--model", help="for speed; by default the run's, or else `capsule`")
     parser.add_argument("--run", type=Path)
     arguments = parser.parse_args()
-    path = find_model(arguments.model or "capsule") if arguments.model or not arguments.run else None
+    own = arguments.run and not arguments.model
+    path = tested_model(arguments.run) if own else find_model(arguments.model or "capsule")
     with tempfile.TemporaryDirectory() as scratch:
         folder, rows = Path(scratch), []
         os.environ["MEDTL_HOME"] = str(folder / "home")
         if arguments.run:
-            checked = checked_model(arguments.run, folder)
-            rows += accuracy(checked, arguments.run)
+            rows += accuracy(tested_model(arguments.run), arguments.run)
             shutil.rmtree(folder / "home", ignore_errors=True)
         if arguments.frames:
-            rows += speed(path or checked, folder, arguments.frames)
+            rows += speed(path, folder, arguments.frames)
     print("| measure | result | target |\n|---|---|---|")
     print(*(f"| {' | '.join(row)} |" for row in rows), sep="\n")
 

@@ -17,12 +17,8 @@ from medtl_gui.cohorts.wording import counted
 from medtl_gui.imaging.opening import find_scans, open_scan
 from medtl_gui.imaging.scan import Frame
 from medtl_gui.models.library import find_model
+from medtl_gui.studies.cautions import model_cautions
 from medtl_gui.studies.streaming import Answered, answer_frames, read_frames
-
-CHOSEN_SLICES = (
-    "This model is for slices that a reader has chosen. It gives every slice one of its classes, "
-    "with or without a lesion."
-)
 
 _Place = tuple[str, int]  # a file and a frame
 
@@ -45,8 +41,8 @@ def run(arguments: argparse.Namespace) -> None:
     from medtl_gui.models.model_file import load_model
 
     model = load_model(path)
-    if model.card.chosen_slices_only:
-        print(CHOSEN_SLICES)
+    for caution in model_cautions(model.card):
+        print(caution)
     header = ["file", "frame", "prediction", "unfamiliar", *(f"p_{name}" for name in model.classes)]
     failures: dict[str, list[MedTLError]] = {}
     with terminal_progress() as progress, reusing_freed_memory():

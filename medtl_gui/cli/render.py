@@ -15,6 +15,9 @@ from medtl_gui.imaging.overlay import DEFAULT_OPACITY, heat_layer, with_layer
 from medtl_gui.imaging.scan import Frame
 from medtl_gui.imaging.windowing import display_picture, grey_if_colourless
 from medtl_gui.models.library import find_model
+from medtl_gui.reports.targets import spare_sources
+from medtl_gui.studies.cautions import model_cautions
+from medtl_gui.studies.wording import OUTSIDE_EXPERIENCE
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,8 +34,7 @@ def run(arguments: argparse.Namespace) -> None:
     with open_scan(arguments.scan) as scan:
         index = scan.frame_count // 2 if arguments.frame is None else arguments.frame
         frame = scan.frame(index)
-    if arguments.out.exists() and arguments.out.samefile(scan.source(index)[0]):
-        raise MedTLError(f"{arguments.out} is the scan itself, and would be lost: choose another --out.")
+    spare_sources(arguments.out, scan.files())
     picture = display_picture(frame)
     if arguments.view == "overlay":
         picture = _with_prediction(picture, frame, arguments.model)
@@ -52,11 +54,9 @@ def _with_prediction(picture: np.ndarray, frame: Frame, name: str) -> np.ndarray
 
     model = load_model(path)
     answer = Engine(model).explain(frame)
-    if model.synthetic:
-        print("This is a practice model, trained on synthetic pictures.")
-    print(model.question)
+    print(*model_cautions(model.card), model.question, sep="\n")
     if answer.unfamiliar:
-        print("Outside this model's experience: no heat map is drawn.")
+        print(f"{OUTSIDE_EXPERIENCE}: no heat map is drawn.")
         return picture
     assert answer.heat is not None
     print(f"{answer.label} (probability {answer.probabilities[answer.predicted]:.2f})")

@@ -10,8 +10,8 @@ from medtl_gui.base.memory import reusing_freed_memory
 from medtl_gui.cli.terminal import terminal_progress
 from medtl_gui.cohorts.wording import counted, listed
 from medtl_gui.models.library import find_model
+from medtl_gui.reports.reading.worklist_table import SUFFIXES, write_key, write_worklist
 from medtl_gui.reports.targets import check_target
-from medtl_gui.reports.worklist_table import SUFFIXES, write_key, write_worklist
 from medtl_gui.studies.worklist import Worklist, by_cause, score_cases
 from medtl_gui.studies.worklist_cases import find_cases
 from medtl_gui.studies.worklist_rows import Status

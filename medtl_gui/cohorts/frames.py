@@ -52,5 +52,5 @@ def _require_present(path: Path) -> None:
     """Leaving out all that a drive took with it would quietly train on part of the cohort."""
     if not os.path.lexists(path):
         raise MedTLError(
-            f"{path} was there a moment ago and is gone. If its drive was unplugged, connect it and try again."
+            f"{path} has just disappeared. If its drive was unplugged, connect it and try again."
         )

@@ -1,12 +1,11 @@
-"""Lets one process at a time work in a run folder. The system frees the lock of one that is killed."""
+"""Lets one process at a time work in a run folder."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from medtl_gui.base.errors import MedTLError
+from medtl_gui.base.locks import holding
 from medtl_gui.experiments.result_format import CHECKPOINTS
 
 _LOCK = ".lock"
@@ -19,12 +18,5 @@ def locked(folder: Path) -> Iterator[None]:
     for path in (folder / _LOCK, folder / CHECKPOINTS, *(folder / CHECKPOINTS).rglob("*")):
         if path.is_symlink():
             raise MedTLError(f"{path} is a link, which MedTL did not make. Remove it to go on.")
-    lock = FileLock(folder / _LOCK, timeout=_PATIENCE)
-    try:
-        lock.acquire()
-    except Timeout as error:
-        raise MedTLError(f"Another MedTL is already training in {folder}.") from error
-    try:
+    with holding(folder / _LOCK, _PATIENCE, f"Another MedTL is already training in {folder}."):
         yield
-    finally:
-        lock.release()

@@ -1,1 +1,1 @@
-"""Figures, tables and documents drawn from a run folder."""
+"""Figures, tables and documents drawn from a run folder. `reading` holds those of a study."""

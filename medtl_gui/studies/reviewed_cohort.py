@@ -11,6 +11,7 @@ from PIL import Image
 
 from medtl_gui.base.errors import MedTLError
 from medtl_gui.base.files import atomic_path, check_format_version, read_json, write_json
+from medtl_gui.base.locks import changing
 from medtl_gui.base.progress import Progress
 from medtl_gui.base.tables import write_csv
 from medtl_gui.cohorts.names import tidy
@@ -18,13 +19,17 @@ from medtl_gui.cohorts.sheets import read_sheet
 from medtl_gui.imaging.catalogue import PictureSet
 from medtl_gui.imaging.scan import BadFile, Frame, Scan
 from medtl_gui.studies.codes import text_code
-from medtl_gui.studies.review import locked
+from medtl_gui.studies.patient_details import may_show_name
 from medtl_gui.studies.store import study_key
 
 FORMAT = 1
 SHEET, _MARK = "labels.csv", ".reviewed-cohort.json"
 _COLUMNS = ("file", "label", "patient")
 _ORIGIN = "origin"
+_IN_PIXELS = (
+    "Nothing was exported: the patient’s details may be written in these images. "
+    "They are exported only if you include patient details."
+)
 Row = dict[str, str]
 
 
@@ -60,10 +65,12 @@ def export_cohort(
     identify: bool = False,
 ) -> Exported:
     """Brings this study's part of the folder up to date. Other studies' rows and added columns stay."""
+    if not identify and may_show_name(scan):
+        raise MedTLError(_IN_PIXELS)
     _claim(folder)
     # By this computer's codes, so that two readers' exports of one study do not replace each other.
     own = "S-" + text_code(f"pictures {study}")
-    with locked(folder / _MARK):
+    with changing(folder / _MARK):
         headings, rows = _read_rows(folder, progress)
         earlier = {row["file"]: row for row in rows if _is_in(row, own)}
         rows = [row for row in rows if not _is_in(row, own)]

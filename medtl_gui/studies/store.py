@@ -2,15 +2,15 @@
 
 import hashlib
 import json
-import zipfile
 from contextlib import suppress
 from pathlib import Path
-
-import numpy as np
+from typing import Any
 
 from medtl_gui import __version__
+from medtl_gui.base.arrays import read_arrays, write_arrays
+from medtl_gui.base.errors import MedTLError
 from medtl_gui.base.eviction import keep_within
-from medtl_gui.base.files import atomic_path, remove_scratch_files
+from medtl_gui.base.files import remove_scratch_files
 from medtl_gui.base.paths import user_path
 from medtl_gui.base.progress import Progress
 from medtl_gui.imaging.scan import Scan
@@ -49,16 +49,16 @@ def save_scores(scores: Scores) -> None:
         "classes": scores.classes,
         "causes": list(scores.causes.items()),
     }
-    with atomic_path(_path(scores.study, scores.model)) as scratch:
-        np.savez(scratch, allow_pickle=False, description=json.dumps(description), **scores.arrays())
+    write_arrays(
+        _path(scores.study, scores.model), {"description": json.dumps(description), **scores.arrays()}
+    )
 
 
 def load_scores(study: str, model: str, model_name: str = "") -> Scores | None:
     """None also for a damaged file or another release's, as scores can always be made again."""
     path = _path(study, model)
-    with suppress(OSError, EOFError, ValueError, KeyError, TypeError, zipfile.BadZipFile):
-        with path.open("rb") as opened, np.load(opened) as file:
-            arrays = {"seconds": None, **file}
+    with suppress(OSError, MedTLError, ValueError, KeyError, TypeError):
+        arrays: dict[str, Any] = {"seconds": None, **read_arrays(path)}
         description = json.loads(str(arrays.pop("description")))
         if (description["format"], description["made_with"]) == (FORMAT, __version__):
             with suppress(OSError):

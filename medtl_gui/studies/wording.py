@@ -1,5 +1,8 @@
 """A model's answers in words, the same in the window and in whatever is handed on."""
 
+import re
+
+from medtl_gui.imaging.scan import Scan
 from medtl_gui.models.answer import Answer
 
 OUTSIDE_EXPERIENCE = "Outside this model's experience"
@@ -36,3 +39,12 @@ def place(first: int, last: int, start: float | None = None, end: float | None =
     if start is None:
         return images
     return f"{clock(start)}{'' if first == last or end is None else f'–{clock(end)}'}, {images}"
+
+
+def scan_kind(scan: Scan) -> str:
+    """A modality is a short code: any other text in its place might be a patient's."""
+    if re.fullmatch("[A-Z]{2,4}", scan.details.modality):
+        return scan.details.modality
+    if scan.is_video:
+        return "Video"
+    return "Picture" if scan.frame_count == 1 else "Volume" if scan.plane else "Pictures"

@@ -10,7 +10,7 @@ import numpy as np
 from medtl_gui.cohorts.wording import counted
 from medtl_gui.imaging.scan import Scan
 from medtl_gui.models.answer import UNFAMILIAR, Answer
-from medtl_gui.studies.wording import verdict
+from medtl_gui.studies.wording import scan_kind, verdict
 from medtl_gui.studies.worklist_cases import Case
 
 _ENOUGH_TO_NAME = 0.5  # the share of a case's images that must have been answered
@@ -133,18 +133,3 @@ class Tally:
             return Status.FLAGGED
         # Any class may be the grave one, so none is outvoted.
         return Status.MIXED if len(self._keys) > 1 else Status.UNCERTAIN if close else Status.CLASSIFIED
-
-
-def scan_kind(scan: Scan) -> str:
-    """A modality is a short code: any other text in its place might be a patient's."""
-    if re.fullmatch("[A-Z]{2,4}", scan.details.modality):
-        return scan.details.modality
-    return (
-        "Video"
-        if scan.is_video
-        else "Picture"
-        if scan.frame_count == 1
-        else "Volume"
-        if scan.plane
-        else "Pictures"
-    )

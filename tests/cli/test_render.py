@@ -51,6 +51,12 @@ def test_heat_is_drawn_only_where_the_model_has_evidence(unfamiliar, picture, tm
     assert ("Outside this model's experience" in capsys.readouterr().out) == unfamiliar
 
 
+def test_no_frame_of_a_folder_is_written_over(picture, tmp_path, capsys):
+    Image.fromarray(picture).save(tmp_path / "b.png")
+    assert render(tmp_path, tmp_path / "b.png", "--frame", 0) == 1
+    assert "is the scan itself" in capsys.readouterr().err
+
+
 def test_a_gap_is_reported(tmp_path, capsys):
     assert render(write_series(tmp_path / "s", [0, 1, 2, 4]), tmp_path / "a.png") == 0
     assert "1 slice is missing" in capsys.readouterr().err

@@ -42,6 +42,7 @@ def test_scan_and_predict_give_a_frame_the_same_answer(model, tmp_path, capsys):
     [
         ("absent.avi", [], "is missing"),
         ("a.avi", ["--csv", "kept.csv"], "--replace"),
+        ("a.avi", ["--frame", "8"], "has no frame 8"),
         ("a.avi", ["--dicom", "out"], "is not DICOM"),
     ],
 )
@@ -56,3 +57,12 @@ def test_refusals_come_before_the_scan(
     assert cause in line
     assert (tmp_path / "kept.csv").read_text() == "kept"
     assert not (medtl_home / "studies").exists()
+
+
+def test_one_frame_can_be_asked_about_alone(model, tmp_path, capsys):
+    video = write_study(tmp_path / "a.avi", 8)
+    assert medtl("scan", model, video, "--frame", 3, "--csv", tmp_path / "one.csv") == 0
+    assert "7 of 8 images have not been put to the model" in capsys.readouterr().out
+    assert medtl("scan", model, video, "--csv", tmp_path / "all.csv") == 0
+    (alone,), among = table(tmp_path / "one.csv"), table(tmp_path / "all.csv")[3]
+    assert (alone["frame"], alone["prediction"]) == ("3", among["prediction"])

@@ -31,7 +31,9 @@ def keys(small):
 def serial(drawn, keys, tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("MEDTL_HOME", str(tmp_path_factory.mktemp("home")))
-        train(make_plan(drawn, "standard", keys), TIMING, run := tmp_path_factory.mktemp("serial"), Progress())
+        train(
+            make_plan(drawn, "standard", keys), TIMING, run := tmp_path_factory.mktemp("serial"), Progress()
+        )
     return run
 
 
@@ -64,7 +66,9 @@ def busy(client):
     return client.run(lambda dask_worker: os.getpid() if dask_worker.state.executing else None)
 
 
-def test_a_cluster_repeats_a_killed_workers_run_and_equals_a_serial_run(cluster, drawn, keys, serial, tmp_path):
+def test_a_cluster_repeats_a_killed_workers_run_and_equals_a_serial_run(
+    cluster, drawn, keys, serial, tmp_path
+):
     events, killed = [], []
 
     def watch(event):
@@ -110,7 +114,9 @@ def test_a_process_for_each_device_equals_a_serial_run(drawn, keys, serial, tmp_
 
 def test_a_recipe_file_cannot_choose_a_cluster(listener, drawn, small, tmp_path, capsys):
     recipe = tmp_path / "theirs.toml"
-    recipe.write_text(f'epochs = 0\nclassifier = "logistic"\nscheduler = "127.0.0.1:{listener.getsockname()[1]}"')
+    recipe.write_text(
+        f'epochs = 0\nclassifier = "logistic"\nscheduler = "127.0.0.1:{listener.getsockname()[1]}"'
+    )
     keys = [f"--set={key}={value}" for key, value in small.items()]
     command = ["train", str(drawn), "--out", str(tmp_path / "run"), "--recipe", str(recipe)]
     assert run_command([*command, *keys]) == 0
@@ -128,6 +134,10 @@ def test_a_scheduler_that_does_not_answer_is_named_before_any_training(listener,
 def test_workers_are_told_no_names(drawn, small):
     plan = make_plan(drawn, "quick", small)
     sent = briefing(plan, TIMING)
-    names = {drawn.name, small["weights"], *(n for s in plan.cohort.samples for n in (s.path.name, s.patient))}
+    names = {
+        drawn.name,
+        small["weights"],
+        *(n for s in plan.cohort.samples for n in (s.path.name, s.patient)),
+    }
     assert not [name for name in names if name.encode() in sent]
     assert (pickle.loads(sent)[0].labels() == plan.labels()).all()

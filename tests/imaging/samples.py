@@ -87,7 +87,10 @@ class FakeModel:
     def __init__(self, chance=0.9, unfamiliar=False, synthetic=False, chosen_slices_only=False):
         self.chance, self.unfamiliar, self.synthetic = chance, unfamiliar, synthetic
         self.card = SimpleNamespace(
-            classes=self.classes, healthy_classes=("clear",), chosen_slices_only=chosen_slices_only
+            classes=self.classes,
+            healthy_classes=("clear",),
+            chosen_slices_only=chosen_slices_only,
+            synthetic=synthetic,
         )
         self.seen = []
         self.may_answer = threading.Event()

@@ -9,15 +9,16 @@ from medtl_gui import RESEARCH_USE
 from medtl_gui.base.errors import Cancelled, MedTLError
 from medtl_gui.base.progress import Progress
 from medtl_gui.imaging.opening import is_dicom, open_scan
-from medtl_gui.reports.dicom_export import write_dicom
-from medtl_gui.reports.handover import gather
-from medtl_gui.reports.key_images import key_images
-from medtl_gui.reports.patient_details import names_in_pixels
-from medtl_gui.reports.screen_picture import write_picture
-from medtl_gui.reports.still_writing import still_writing
-from medtl_gui.reports.study_report import write_study_report
+from medtl_gui.reports.reading.dicom_export import write_dicom
+from medtl_gui.reports.reading.handover import gather
+from medtl_gui.reports.reading.key_images import key_images
+from medtl_gui.reports.reading.screen_picture import write_picture
+from medtl_gui.reports.reading.study_report import write_study_report
+from medtl_gui.studies.decisions import Decision
 from medtl_gui.studies.findings import find_findings
-from medtl_gui.studies.review import Decision, Review
+from medtl_gui.studies.patient_details import names_in_pixels
+from medtl_gui.studies.review import Review
+from medtl_gui.studies.still_writing import still_writing
 from tests.imaging.samples import dicom, every_format, save
 from tests.models.made_models import made_model
 from tests.reports.readings import (

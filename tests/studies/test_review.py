@@ -6,8 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from medtl_gui.base.errors import MedTLError
+from medtl_gui.studies.decisions import Decision, pair
 from medtl_gui.studies.findings import find_findings
-from medtl_gui.studies.review import DamagedReview, Decision, Review, pair, set_aside
+from medtl_gui.studies.review import DamagedReview, Review, set_aside
 from tests.studies.scripted import scripted
 
 

@@ -8,10 +8,12 @@ from medtl_gui.base.progress import Progress
 from medtl_gui.imaging.opening import open_scan
 from medtl_gui.imaging.preprocessing import network_picture
 from medtl_gui.models.card import read_card
-from medtl_gui.studies.review import Decision, Review, judged_frames
+from medtl_gui.studies.decisions import Decision, judged_frames
+from medtl_gui.studies.review import Review
 from medtl_gui.studies.reviewed_cohort import export_cohort, patient_of
 from medtl_gui.studies.store import study_key
 from tests.imaging.samples import write_series, write_video
+from tests.reports.readings import moving_frames, write_frames
 from tests.training import rows_of, run_training, write_sheet
 
 
@@ -70,6 +72,14 @@ def test_no_patient_detail_leaves_unless_asked_for(tmp_path):
     assert leaks() == [b"smith", b"id4711"]
     export(path, {0: "cyst"}, folder)
     assert not leaks()
+
+
+def test_frames_with_a_recorders_writing_leave_only_when_asked_for(tmp_path):
+    video, folder = write_frames(tmp_path / "a.mp4", moving_frames(8, "OKONKWO A.")), tmp_path / "out"
+    with pytest.raises(MedTLError, match="may be written in these images"):
+        export(video, {0: "cyst"}, folder)
+    assert not folder.exists()
+    assert export(video, {0: "cyst"}, folder, identify=True).written == 1
 
 
 def test_studies_of_one_patient_share_a_code(tmp_path):

@@ -13,7 +13,7 @@ import pytest
 from medtl_gui.base.progress import Progress
 from medtl_gui.cli.main import run_command
 from medtl_gui.imaging.opening import open_scan
-from medtl_gui.reports.worklist_table import write_worklist
+from medtl_gui.reports.reading.worklist_table import write_worklist
 from medtl_gui.studies.codes import case_code
 from medtl_gui.studies.worklist import Worklist, by_cause, score_cases
 from medtl_gui.studies.worklist_cases import Case, find_cases

@@ -109,7 +109,7 @@ def test_a_cell_opens_its_images_by_mouse_or_keyboard(qtbot, tab, tmp_path):
     qtbot.keyClick(view, Qt.Key.Key_Return)
     qtbot.waitUntil(lambda: shown() == expected(2, 1))
     dialog.gallery.setCurrentIndex(dialog.gallery.model().index(0))
-    tab.page.shown = replace(tab.page.shown, model=tmp_path / "model.medtl")
+    tab.page.shown = replace(tab.page.shown, tested_model=tmp_path / "model.medtl")
     with qtbot.waitSignal(tab.image_requested) as asked, qtbot.waitSignal(tab.model_requested) as model:
         dialog.gallery.activated.emit(dialog.gallery.currentIndex())
     assert tuple(asked.args) in expected(2, 1) and model.args == [tmp_path / "model.medtl"]

@@ -19,11 +19,11 @@ from medtl_gui.models.model_file import save_model
 from medtl_gui.studies import scanning
 from medtl_gui.studies.review import Review
 from medtl_gui.studies.wording import ORDERS_THE_READING
-from medtl_gui.ui.handing_on import HandOnDialog
 from medtl_gui.ui.main_window import TRAIN, MainWindow
 from medtl_gui.ui.study import session
 from medtl_gui.ui.study.cohort_dialog import CohortDialog
 from medtl_gui.ui.study.findings_list import lines
+from medtl_gui.ui.study.handing_on import HandOnDialog
 from medtl_gui.ui.viewer.read_tab import ReadTab
 from tests.imaging.samples import write_series
 from tests.models.lively import blobs, lively_file

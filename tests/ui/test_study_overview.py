@@ -6,7 +6,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from medtl_gui.studies.review import Decision, Verdict, pair
+from medtl_gui.studies.decisions import Decision, Verdict, pair
 from medtl_gui.ui.study.listing import ALL, DECIDED, UNDECIDED, frame_of, list_entries
 from medtl_gui.ui.study.overview import Overview
 from tests.studies.scripted import CHANCES, scripted

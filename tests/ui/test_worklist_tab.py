@@ -9,8 +9,8 @@ from PySide6.QtWidgets import QMessageBox, QWidget
 
 from medtl_gui.imaging.opening import open_scan
 from medtl_gui.studies.worklist_rows import Status
-from medtl_gui.ui.handing_on import HandOnDialog
 from medtl_gui.ui.main_window import READ, MainWindow
+from medtl_gui.ui.study.handing_on import HandOnDialog
 from medtl_gui.ui.widgets import to_image
 from medtl_gui.ui.worklist.worklist_tab import WorklistTab
 from tests.models.made_models import made_model, saved

@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QStandardPaths, Signal
-from PySide6.QtWidgets import QFileDialog, QHBoxLayout, QWidget
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QHBoxLayout, QWidget
 
 from medtl_gui.base.progress import Event, Progress, Step
 from medtl_gui.reports.items import Chart, Table
+from medtl_gui.ui.save_dialogs import PDF_KIND, PNG_KIND, TABLE_KINDS, ask_where
 from medtl_gui.ui.widgets import label, show_error
 from medtl_gui.ui.worker import Worker
 
@@ -17,8 +19,8 @@ if TYPE_CHECKING:
     from medtl_gui.experiments.result_data import Results
     from medtl_gui.reports.caveats import Caveat
 
-_CHART_KINDS = {"PNG picture (*.png)": "png", "SVG drawing (*.svg)": "svg", "PDF drawing (*.pdf)": "pdf"}
-_TABLE_KINDS = {"Excel workbook (*.xlsx)": "xlsx", "CSV table (*.csv)": "csv"}
+_CHART_KINDS = PNG_KIND | {"SVG drawing (*.svg)": "svg", "PDF drawing (*.pdf)": "pdf"}
+
 Writer = Callable[[Path, Progress], None]
 
 
@@ -29,9 +31,6 @@ class Saver(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self._folder = Path(
-            QStandardPaths.writableLocation(QStandardPaths.StandardLocation.DocumentsLocation)
-        )
         self._status = label(role="muted")
         layout = QHBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
@@ -42,12 +41,12 @@ class Saver(QWidget):
         def write(target: Path, _progress: Progress) -> None:
             from medtl_gui.reports.export import export_chart, export_table
 
-            if table and (not chart or target.suffix.lower()[1:] in _TABLE_KINDS.values()):
+            if table and (not chart or target.suffix.lower()[1:] in TABLE_KINDS.values()):
                 export_table(table, caveats, target)
             elif chart:
                 export_chart(chart, caveats, target)
 
-        kinds = (_CHART_KINDS if chart else {}) | (_TABLE_KINDS if table else {})
+        kinds = (_CHART_KINDS if chart else {}) | (TABLE_KINDS if table else {})
         self._ask(next(item.title for item in (chart, table) if item), kinds, write)
 
     def report(self, results: "Results") -> None:
@@ -56,21 +55,13 @@ class Saver(QWidget):
 
             write_report(results, target, progress)
 
-        self._ask("Report", {"PDF document (*.pdf)": "pdf"}, write)
+        self._ask("Report", PDF_KIND, write)
 
     def _ask(self, title: str, kinds: dict[str, str], write: Writer) -> None:
         name = re.sub(r"\W+", "-", title).strip("-").lower()
-        dialog = QFileDialog(self.parentWidget(), f"Save “{title}”", str(self._folder))
-        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
-        dialog.setNameFilters(list(kinds))
-        dialog.setDefaultSuffix(next(iter(kinds.values())))
-        dialog.selectFile(name)
-        dialog.filterSelected.connect(lambda chosen: dialog.setDefaultSuffix(kinds[chosen]))
-        dialog.fileSelected.connect(lambda target: self._write(Path(target), write))
-        dialog.finished.connect(dialog.deleteLater)
-        dialog.open()
+        ask_where(self.parentWidget() or self, f"Save “{title}”", name, kinds, partial(self._write, write))
 
-    def _write(self, target: Path, write: Writer) -> None:
+    def _write(self, write: Writer, target: Path) -> None:
         def report(event: Event) -> None:
             if isinstance(event, Step):
                 self._status.setText(
@@ -86,7 +77,6 @@ class Saver(QWidget):
             self.hide()
             show_error(self.window(), message)
 
-        self._folder = target.parent
         self._status.setText(f"Saving {target.name}…")
         self.show()
         worker = Worker(self)  # one for each file, so that a second does not cancel the first

@@ -1,10 +1,7 @@
 """What the Results tab shows for the selected runs. Made in a worker, where heavy imports belong."""
 
-import gc
-import importlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,6 +9,7 @@ from medtl_gui.base.errors import MedTLError
 from medtl_gui.experiments.result_format import EVALUATED_MODEL, MODEL
 from medtl_gui.experiments.unfinished import UnfinishedRun
 from medtl_gui.reports.items import Item, Section
+from medtl_gui.ui.heavy_imports import heavy_imports
 
 if TYPE_CHECKING:
     from medtl_gui.experiments.result_data import Results
@@ -40,9 +38,9 @@ class Shown:
 
 def prepare(folders: Sequence[Path], section_title: str) -> Shown:
     """The named section is built at once, or the first if these runs have none of that name."""
-    _import_plotting()
-    from medtl_gui.experiments.results import load_results
-    from medtl_gui.reports import caveats, contents, side_by_side, summary
+    with heavy_imports():
+        from medtl_gui.experiments.results import load_results
+        from medtl_gui.reports import caveats, contents, drawing, side_by_side, summary  # noqa: F401
 
     if len(folders) > side_by_side.MOST_RUNS:
         raise MedTLError(f"Up to {side_by_side.MOST_RUNS} runs can be compared. Select fewer.")
@@ -65,15 +63,3 @@ def prepare(folders: Sequence[Path], section_title: str) -> Shown:
     section = next((each for each in shown.sections if each.title == section_title), shown.sections[0])
     shown.built[section.title] = section.build()
     return shown
-
-
-@cache
-def _import_plotting() -> None:
-    """A full garbage collection halts every thread. Frozen, the libraries' objects no longer lengthen it."""
-    gc.disable()
-    try:
-        for module in ("experiments.results", "reports.contents", "reports.drawing"):
-            importlib.import_module(f"medtl_gui.{module}")
-        gc.freeze()
-    finally:
-        gc.enable()

@@ -16,11 +16,11 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from medtl_gui.base.errors import MedTLError
 from medtl_gui.base.paths import user_path
 from medtl_gui.base.progress import Progress
 from medtl_gui.imaging.scan import Scan
-from medtl_gui.studies.review import Review, judged_frames
+from medtl_gui.studies.decisions import judged_frames
+from medtl_gui.studies.review import Review
 from medtl_gui.ui.viewer.settings import Settings
 from medtl_gui.ui.widgets import StepBar, button, label
 from medtl_gui.ui.worker import Worker, stop_workers
@@ -30,12 +30,8 @@ if TYPE_CHECKING:
 
 _FEWEST_PATIENTS = 3  # of a class: one each to train, validate and test on
 _UNSEEN = (
-    "Without them, the patient goes by a code. MedTL cannot see a name that is written in the image itself: "
+    "Without them, the patient goes by a code. MedTL may miss a name that is written in the image itself: "
     "look before you share."
-)
-_IN_PIXELS = (
-    "Nothing was exported: this file may have the patient’s details written in its pixels. "
-    "Its images are exported only if you include patient details."
 )
 
 
@@ -112,11 +108,8 @@ class CohortDialog(QDialog):
         typed, identify = self.patient.text(), self.identify.isChecked()
 
         def job(progress: Progress) -> tuple[Path, "Exported"]:
-            from medtl_gui.reports.patient_details import names_in_pixels
             from medtl_gui.studies.reviewed_cohort import export_cohort, patient_of
 
-            if not identify and names_in_pixels(stored):
-                raise MedTLError(_IN_PIXELS)
             patient = patient_of(stored, typed, progress)
             return folder, export_cohort(scan, key, labels, patient, folder, progress, identify)
 

@@ -7,7 +7,8 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QHideEvent
 from PySide6.QtWidgets import QHBoxLayout, QInputDialog, QLineEdit, QMenu, QSizePolicy, QVBoxLayout, QWidget
 
-from medtl_gui.studies.review import Decision, Review, decision_on
+from medtl_gui.studies.decisions import Decision, decision_on
+from medtl_gui.studies.review import Review
 from medtl_gui.studies.wording import place
 from medtl_gui.ui.study.session import StudySession
 from medtl_gui.ui.viewer.controls import named, tool

@@ -8,8 +8,8 @@ from PySide6.QtWidgets import QHeaderView, QStyle, QStyledItemDelegate, QStyleOp
 
 from medtl_gui.base.colours import MUTED, TEXT, WARNING
 from medtl_gui.imaging.scan import Frame, Scan
+from medtl_gui.studies.decisions import Entry, Verdict
 from medtl_gui.studies.findings import DECLINED, Stretch
-from medtl_gui.studies.review import Entry, Verdict
 from medtl_gui.studies.wording import clock, percentage, place
 from medtl_gui.ui.gallery import Index, Thumbnails
 from medtl_gui.ui.study.listing import Row, frame_of

@@ -7,8 +7,8 @@ from PySide6.QtWidgets import QHBoxLayout, QProgressBar, QVBoxLayout, QWidget
 
 from medtl_gui.base.progress import Event, Step, TimeLeft, spoken_duration
 from medtl_gui.imaging.scan import Scan
+from medtl_gui.studies.decisions import Verdict
 from medtl_gui.studies.findings import DECLINED, UNREADABLE, UNSCANNED
-from medtl_gui.studies.review import Verdict
 from medtl_gui.ui.study.findings_list import FindingsList
 from medtl_gui.ui.study.listing import (
     ALL,

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from medtl_gui.studies.decisions import Entries, Entry, Verdict
 from medtl_gui.studies.findings import Stretch
-from medtl_gui.studies.review import Entries, Entry, Verdict
 from medtl_gui.ui.study.overview import Overview
 
 KINDS = ALL, UNDECIDED, DECIDED, NO_ANSWER = "All findings", "Not decided", "Your decisions", "No answer"

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
+from medtl_gui.studies.decisions import Entries, Verdict
 from medtl_gui.studies.findings import (
     UNSCANNED,
     Findings,
@@ -14,7 +15,6 @@ from medtl_gui.studies.findings import (
     unanswered,
     unanswered_stretches,
 )
-from medtl_gui.studies.review import Entries, Verdict
 from medtl_gui.studies.scores import Scores
 from medtl_gui.ui.study.tracks import Tracks
 

@@ -15,7 +15,8 @@ from PySide6.QtCore import QObject, Signal
 from medtl_gui.base.errors import MedTLError, describe
 from medtl_gui.base.progress import Progress
 from medtl_gui.imaging.scan import Scan
-from medtl_gui.studies.review import Decision, Review, pair, set_aside
+from medtl_gui.studies.decisions import Decision, pair
+from medtl_gui.studies.review import Review, set_aside
 from medtl_gui.studies.scores import Scores
 from medtl_gui.studies.store import load_scores, study_folder, study_key
 from medtl_gui.ui.study.overview import Overview
@@ -183,7 +184,7 @@ def _look_up(
         stored = Stored(key, None, describe(error))
     if model and study_folder(key).is_dir():
         from medtl_gui.models.card import read_header
-        from medtl_gui.models.library import model_name
+        from medtl_gui.models.names import model_name
 
         with suppress(MedTLError, OSError):  # the prediction pane says what is wrong with a model
             header = read_header(model)

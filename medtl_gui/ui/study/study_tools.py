@@ -9,8 +9,8 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QWidget
 
+from medtl_gui.studies.decisions import Decision, Entry
 from medtl_gui.studies.findings import Finding
-from medtl_gui.studies.review import Decision, Entry
 from medtl_gui.ui.study.decision_panel import DecisionPanel, Target
 from medtl_gui.ui.study.findings_panel import FindingsPanel
 from medtl_gui.ui.study.session import StudySession
@@ -110,7 +110,7 @@ class StudyTools(QObject):
         self._models.when_loaded(partial(self._show_handing_on, picture))
 
     def _show_handing_on(self, picture: Callable[[bool], QImage]) -> None:
-        from medtl_gui.ui.handing_on import HandOnDialog
+        from medtl_gui.ui.study.handing_on import HandOnDialog
 
         if not (request := self._reader.request):
             return

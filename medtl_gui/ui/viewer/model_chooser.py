@@ -11,7 +11,8 @@ from medtl_gui.base.errors import MedTLError
 from medtl_gui.base.progress import Progress
 from medtl_gui.imaging.preprocessing import normalised_picture
 from medtl_gui.imaging.scan import Frame
-from medtl_gui.models.library import SUFFIX, InstalledModel, installed_models, model_name
+from medtl_gui.models.library import InstalledModel, installed_models
+from medtl_gui.models.names import SUFFIX, model_name
 from medtl_gui.ui.heavy_imports import heavy_imports
 from medtl_gui.ui.viewer.controls import named
 from medtl_gui.ui.viewer.rendering import Predictor

@@ -14,7 +14,7 @@ from medtl_gui.base.progress import Progress, Step
 from medtl_gui.imaging.kinds import SUFFIXES
 from medtl_gui.ui.viewer.settings import PANES, Settings
 from medtl_gui.ui.viewer.shortcuts import show_shortcuts
-from medtl_gui.ui.widgets import StepBar, button, label, show_error
+from medtl_gui.ui.widgets import StepBar, accept_files, button, label, show_error
 from medtl_gui.ui.worker import Job, Worker
 
 if TYPE_CHECKING:
@@ -104,13 +104,10 @@ class ReadTab(QWidget):
             QTimer.singleShot(_PATIENCE, self, self._preload)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
-        if _dropped(event):
-            event.acceptProposedAction()
+        accept_files(event)
 
     def dropEvent(self, event: QDropEvent) -> None:
-        self.open_paths(_dropped(event))
-        event.setDropAction(Qt.DropAction.CopyAction)  # after a move, the source would delete the files
-        event.accept()
+        self.open_paths(accept_files(event))
 
     def _empty_view(self) -> QWidget:
         view = QWidget()
@@ -222,7 +219,3 @@ class ReadTab(QWidget):
             menu.addAction(name.replace("&", "&&"), partial(self.open_paths, [path]))
         menu.addSeparator()
         menu.addAction("Clear this list", self.settings.recent.clear).setEnabled(bool(self.settings.recent))
-
-
-def _dropped(event: QDropEvent) -> list[Path]:
-    return [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]

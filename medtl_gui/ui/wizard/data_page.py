@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QFileDialog, QGridLayout, QHBoxLayout, QLineEdit, 
 from medtl_gui.base.errors import MedTLError, describe
 from medtl_gui.base.progress import Progress
 from medtl_gui.cohorts.cohort import Cohort
-from medtl_gui.ui.widgets import StepBar, button, label
+from medtl_gui.ui.widgets import StepBar, accept_files, button, label
 from medtl_gui.ui.wizard.class_strips import ClassStrips
 from medtl_gui.ui.wizard.data_options import DataOptions
 from medtl_gui.ui.worker import Worker
@@ -102,17 +102,15 @@ class DataPage(QWizardPage):
         return self.cohort is not None and not self._reading.problem
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
-        if any(url.isLocalFile() for url in event.mimeData().urls()):
-            event.acceptProposedAction()
+        accept_files(event)
 
     def dropEvent(self, event: QDropEvent) -> None:
-        paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
+        paths = accept_files(event)
         sheets = [path for path in paths if path.suffix.lower() in _SHEET_SUFFIXES]
         if others := [path for path in paths if path not in sheets]:
             self.set_folder(others[0] if len(others) == 1 else others[0].parent)  # such as the class folders
         if sheets:
             self.set_sheet(sheets[0])
-        event.acceptProposedAction()
 
     def _lay_out(self) -> None:
         choosers = QGridLayout()

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtGui import QImage
 
+from medtl_gui.base.errors import MedTLError
 from medtl_gui.base.files import unused_path
 from medtl_gui.base.paths import user_path
 from medtl_gui.base.progress import Progress
 from medtl_gui.cohorts.cohort import AuditedCohort
-from medtl_gui.models.library import model_name
+from medtl_gui.models.names import model_name
 from medtl_gui.ui.widgets import to_image
 
 if TYPE_CHECKING:
@@ -121,13 +122,17 @@ def continue_run(run: "UnfinishedRun", progress: Progress) -> Trained:
 
 
 def _train(plan: "Plan", timing: "Timing", folder: Path, progress: Progress) -> Trained:
+    from medtl_gui.experiments.result_format import MODEL
     from medtl_gui.experiments.training import add_to_library, train
 
     # A full collection would walk torch's million objects, and hold up the window while it did.
     gc.freeze()
     with _TORCH_IN_USE:
         train(plan, timing, folder, progress)
-    return Trained(folder, add_to_library(folder))
+    try:
+        return Trained(folder, add_to_library(folder))
+    except (MedTLError, OSError):  # the run is whole without it, and Read can use its own model
+        return Trained(folder, folder / MODEL)
 
 
 def practise(progress: Progress) -> Trained:

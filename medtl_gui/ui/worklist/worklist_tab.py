@@ -21,15 +21,15 @@ from PySide6.QtWidgets import (
 
 from medtl_gui.base.progress import Progress
 from medtl_gui.cohorts.wording import counted
-from medtl_gui.models.library import SUFFIX
-from medtl_gui.reports.worklist_table import write_key, write_worklist
+from medtl_gui.models.names import SUFFIX
+from medtl_gui.reports.reading.worklist_table import write_key, write_worklist
 from medtl_gui.studies.worklist import Worklist, score_cases
 from medtl_gui.studies.worklist_cases import Failure, find_cases
 from medtl_gui.studies.worklist_rows import Row
 from medtl_gui.ui.save_dialogs import TABLE_KINDS, ask_where
 from medtl_gui.ui.viewer.model_chooser import ModelChooser
 from medtl_gui.ui.viewer.settings import Settings
-from medtl_gui.ui.widgets import StepBar, button, confirm, label, show_error
+from medtl_gui.ui.widgets import StepBar, accept_files, button, confirm, label, show_error
 from medtl_gui.ui.worker import Worker
 from medtl_gui.ui.worklist.table_view import TableView
 
@@ -120,13 +120,10 @@ class WorklistTab(QWidget):
         self.models.refresh()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
-        if any(url.isLocalFile() for url in event.mimeData().urls()):
-            event.acceptProposedAction()
+        accept_files(event)
 
     def dropEvent(self, event: QDropEvent) -> None:
-        self.open_paths([Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()])
-        event.setDropAction(Qt.DropAction.CopyAction)  # after a move, the source would delete the files
-        event.accept()
+        self.open_paths(accept_files(event))
 
     def _lay_out(self) -> None:
         bar = QHBoxLayout()

@@ -18,10 +18,10 @@ from medtl_gui.base.progress import Progress
 from medtl_gui.cohorts.wording import listed
 from medtl_gui.imaging.dicom.header import text
 from medtl_gui.imaging.kinds import is_dicom
-from medtl_gui.reports.dicom_report import structured_report
-from medtl_gui.reports.dicom_source import Reference, line, reference, source_header, study_of
-from medtl_gui.reports.handover import Handover, burned_lines
-from medtl_gui.reports.key_images import KeyImage, captioned, key_images
+from medtl_gui.reports.reading.dicom_report import structured_report
+from medtl_gui.reports.reading.dicom_source import Reference, line, reference, source_header, study_of
+from medtl_gui.reports.reading.handover import Handover, burned_lines
+from medtl_gui.reports.reading.key_images import KeyImage, captioned, key_images
 from medtl_gui.studies.worklist_cases import OWN_SERIES
 
 _CAPTURE_SERIES, _REPORT_SERIES = 9001, 9002  # after a scanner's own

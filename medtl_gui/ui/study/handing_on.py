@@ -16,16 +16,16 @@ from medtl_gui.cohorts.wording import counted
 from medtl_gui.imaging.kinds import is_dicom
 from medtl_gui.imaging.scan import Scan
 from medtl_gui.imaging.windowing import Window
-from medtl_gui.reports.patient_details import names_in_pixels
-from medtl_gui.reports.still_writing import still_writing
 from medtl_gui.studies.codes import case_code
+from medtl_gui.studies.patient_details import names_in_pixels
+from medtl_gui.studies.still_writing import still_writing
 from medtl_gui.ui.save_dialogs import PDF_KIND, PNG_KIND, ask_where
 from medtl_gui.ui.widgets import StepBar, button, label
 from medtl_gui.ui.worker import Worker
 
 if TYPE_CHECKING:
     from medtl_gui.models.model import Model
-    from medtl_gui.reports.handover import Handover
+    from medtl_gui.reports.reading.handover import Handover
     from medtl_gui.studies.review import Review
     from medtl_gui.studies.scores import Scores
 
@@ -110,7 +110,7 @@ class HandOnDialog(QDialog):
         identify = self.identify.isChecked()
 
         def job(progress: Progress) -> list[Path]:
-            from medtl_gui.reports.study_report import write_study_report
+            from medtl_gui.reports.reading.study_report import write_study_report
 
             write_study_report(self._gather(), target, progress, identify)
             return [target]
@@ -119,7 +119,7 @@ class HandOnDialog(QDialog):
 
     def save_dicom(self, folder: Path) -> None:
         def job(progress: Progress) -> list[Path]:
-            from medtl_gui.reports.dicom_export import write_dicom
+            from medtl_gui.reports.reading.dicom_export import write_dicom
 
             return write_dicom(self._gather(), folder, progress)
 
@@ -130,7 +130,7 @@ class HandOnDialog(QDialog):
         image = self._picture(not identify).convertToFormat(QImage.Format.Format_RGB888)
 
         def job(_: Progress) -> list[Path]:
-            from medtl_gui.reports.screen_picture import write_picture
+            from medtl_gui.reports.reading.screen_picture import write_picture
 
             rows = np.frombuffer(image.constBits(), np.uint8).reshape(image.height(), -1)
             pixels = rows[:, : 3 * image.width()].reshape(image.height(), -1, 3)
@@ -176,7 +176,7 @@ class HandOnDialog(QDialog):
         self.resize(640, 360)
 
     def _gather(self) -> "Handover":
-        from medtl_gui.reports.handover import gather
+        from medtl_gui.reports.reading.handover import gather
 
         assert self._model is not None
         return gather(self._scan, self._model, *self._reading)

@@ -13,18 +13,17 @@ from medtl_gui.base.progress import Progress
 from medtl_gui.cohorts.wording import counted
 from medtl_gui.imaging.geometry import opposite
 from medtl_gui.reports.drawing import styled
-from medtl_gui.reports.handover import Handover, Remark, model_words
 from medtl_gui.reports.items import PRINT, Passage, Table
-from medtl_gui.reports.key_images import KeyImage, key_images, pictured
 from medtl_gui.reports.pages import CAUTION, item_blocks, write_pages
-from medtl_gui.reports.patient_details import patient_lines, withholding
-from medtl_gui.reports.still_writing import for_print, still_writing
+from medtl_gui.reports.reading.handover import Handover, Remark, model_words
+from medtl_gui.reports.reading.key_images import KeyImage, key_images, pictured
+from medtl_gui.reports.reading.timeline import timeline
 from medtl_gui.reports.targets import kind_named, spare_sources
-from medtl_gui.reports.timeline import timeline
 from medtl_gui.reports.typesetting import WIDE, Block, space, text_blocks
 from medtl_gui.reports.wording import shortened
-from medtl_gui.studies.wording import ORDERS_THE_READING, percentage
-from medtl_gui.studies.worklist_rows import scan_kind
+from medtl_gui.studies.patient_details import patient_lines, withholding
+from medtl_gui.studies.still_writing import for_print, still_writing
+from medtl_gui.studies.wording import ORDERS_THE_READING, percentage, scan_kind
 
 _SIDE, _LONE_SIDE, _GUTTER = 2.45, 3.44, 0.12  # inches
 _NOTE_IN_A_TABLE = 240  # a longer one follows the table, where it can run over pages

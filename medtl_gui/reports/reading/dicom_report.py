@@ -11,8 +11,8 @@ from pydicom.sr.codedict import codes
 from medtl_gui import RESEARCH_USE, __version__
 from medtl_gui.base.progress import Progress
 from medtl_gui.cohorts.wording import counted
-from medtl_gui.reports.dicom_source import Reference, line, paragraph, reference
-from medtl_gui.reports.handover import Handover, Remark, model_words
+from medtl_gui.reports.reading.dicom_source import Reference, line, paragraph, reference
+from medtl_gui.reports.reading.handover import Handover, Remark, model_words
 from medtl_gui.studies.wording import ORDERS_THE_READING
 
 _SCHEME = "99MEDTL"  # a model's classes are its trainer's words, which no standard scheme is known to match

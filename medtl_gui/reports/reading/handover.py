@@ -14,11 +14,12 @@ from medtl_gui.cohorts.wording import counted, listed
 from medtl_gui.imaging.scan import Scan
 from medtl_gui.imaging.windowing import Window
 from medtl_gui.models.class_names import is_healthy
-from medtl_gui.reports.patient_details import names_in_pixels
 from medtl_gui.studies.cautions import model_cautions
 from medtl_gui.studies.codes import case_code
+from medtl_gui.studies.decisions import Entry, Verdict, pair
 from medtl_gui.studies.findings import DECLINED, UNREADABLE, UNSCANNED, find_findings, unanswered
-from medtl_gui.studies.review import Entry, Review, Verdict, pair
+from medtl_gui.studies.patient_details import names_in_pixels
+from medtl_gui.studies.review import Review
 from medtl_gui.studies.scores import Scores
 from medtl_gui.studies.wording import OUTSIDE_EXPERIENCE, percentage, place, verdict
 

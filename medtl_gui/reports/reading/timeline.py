@@ -5,8 +5,8 @@ from matplotlib.colors import to_rgb
 from matplotlib.figure import FigureBase
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from medtl_gui.reports.handover import Handover, Remark
 from medtl_gui.reports.items import Chart, Style
+from medtl_gui.reports.reading.handover import Handover, Remark
 from medtl_gui.reports.wording import shortened
 from medtl_gui.studies.findings import unanswered
 from medtl_gui.studies.wording import clock

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from medtl_gui.imaging.kinds import is_dicom
 from medtl_gui.imaging.scan import BadFile, Scan, reading
+from medtl_gui.studies.still_writing import still_writing
 
 _TAGS = {0x00280301: "BurnedInAnnotation", 0x00080060: "Modality", 0x00080016: "SOPClassUID"}
 # Words in the names of files and folders that identify nobody, and that a note cannot do without.
@@ -40,6 +41,11 @@ def names_in_pixels(scan: Scan) -> bool:
             if stated == "YES" or (stated != "NO" and (modality in _CAMERAS or kind.startswith(_CAPTURES))):
                 return True
     return False
+
+
+def may_show_name(scan: Scan) -> bool:
+    """Whether the images must stay in, where nothing can be covered and no details were asked for."""
+    return names_in_pixels(scan) or still_writing(scan) is not None
 
 
 def patient_lines(scan: Scan) -> list[str]:

@@ -12,11 +12,11 @@ from medtl_gui.imaging.overlay import DEFAULT_OPACITY, heat_layer, with_layer
 from medtl_gui.imaging.scan import Frame
 from medtl_gui.imaging.windowing import display_picture
 from medtl_gui.reports.drawing import dispose, styled
-from medtl_gui.reports.handover import Handover, Remark
 from medtl_gui.reports.items import SCREEN
+from medtl_gui.reports.reading.handover import Handover, Remark
 from medtl_gui.reports.typesetting import page_figure, text_blocks, total_height
 from medtl_gui.reports.wording import shortened
-from medtl_gui.studies.review import Verdict
+from medtl_gui.studies.decisions import Verdict
 from medtl_gui.studies.wording import verdict
 
 MOST_UPHELD, MOST_SUGGESTED = 100, 12

@@ -9,11 +9,10 @@ from PIL import Image
 from medtl_gui.base.errors import MedTLError
 from medtl_gui.base.files import atomic_path
 from medtl_gui.imaging.scan import Scan
-from medtl_gui.reports.handover import burned_lines
-from medtl_gui.reports.key_images import captioned
-from medtl_gui.reports.patient_details import names_in_pixels
-from medtl_gui.reports.still_writing import still_writing
+from medtl_gui.reports.reading.handover import burned_lines
+from medtl_gui.reports.reading.key_images import captioned
 from medtl_gui.reports.targets import kind_named, spare_sources
+from medtl_gui.studies.patient_details import may_show_name
 
 if TYPE_CHECKING:
     from medtl_gui.models.model import Model
@@ -24,7 +23,7 @@ def write_picture(
 ) -> None:
     kind_named(target, ("png",))
     spare_sources(target, scan.files())
-    if not identify and (names_in_pixels(scan) or still_writing(scan) is not None):
+    if not identify and may_show_name(scan):
         raise MedTLError(
             "The patient’s details may be written in this image, so it is saved only if you ask for them."
         )
