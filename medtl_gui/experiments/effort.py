@@ -15,11 +15,10 @@ _EARLY_LAYERS = 4  # they see the most pixels, so cost the most, and need the le
 
 class _Level(NamedTuple):
     epochs: int  # for the usual number of training images
-    grey_size: int  # less than for colour, as a grey frame's margins are cropped
-    colour_size: int
+    image_size: int
 
 
-_LEVELS = {"low": _Level(8, 128, 160), "normal": _Level(16, 160, 192), "high": _Level(32, 224, 224)}
+_LEVELS = {"low": _Level(10, 160), "normal": _Level(18, 192), "high": _Level(36, 224)}
 _ON_A_GPU = {"low": "normal", "normal": "high", "high": "high"}
 
 
@@ -46,7 +45,6 @@ def _by_effort(recipe: Recipe, compute: Compute, training_images: int, colour: b
         "locator": recipe.can_locate,
     }
     if light:
-        size = level.colour_size if colour else level.grey_size
-        suited |= {"image_size": size, "learning_rate": 1.5e-3}
+        suited |= {"image_size": level.image_size, "learning_rate": 1.5e-3}
         suited["frozen_layers"] = 0 if recipe.rate_factors else _EARLY_LAYERS
     return suited
