@@ -121,7 +121,8 @@ def _check_run(run: Predictions, images: int, classes: int) -> None:
 
 
 def _below(numbers: np.ndarray, limit: int) -> bool:
-    return numbers.ndim == 1 and numbers.dtype.kind in "iu" and ((numbers >= 0) & (numbers < limit)).all()
+    whole = numbers.ndim == 1 and numbers.dtype.kind in "iu"
+    return whole and bool(((numbers >= 0) & (numbers < limit)).all())
 
 
 def _require(holds: object) -> None:

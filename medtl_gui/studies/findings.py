@@ -19,7 +19,7 @@ class Finding(NamedTuple):
     last: int  # inclusive
     key: int  # the frame on which the class is likeliest
     score: float  # the class's probability there
-    count: int  # of flagged frames
+    flagged: int  # how many of its frames are
     uncertain: bool  # even the key frame is a close call
     seconds: float | None = None  # the key frame's, into a video
     start: float | None = None

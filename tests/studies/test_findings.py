@@ -23,7 +23,7 @@ def test_runs_merge_over_short_gaps_and_rank_by_their_best_frame():
 def test_a_finding_carries_its_times_count_and_score():
     (finding,) = find_findings(scripted("..b.Bb"), NORMAL)
     assert (finding.start, finding.seconds, finding.end) == (1, 2, 2.5)
-    assert (finding.count, round(finding.score, 2), finding.uncertain) == (3, 0.98, False)
+    assert (finding.flagged, round(finding.score, 2), finding.uncertain) == (3, 0.98, False)
 
 
 def test_a_change_of_scene_ends_a_finding():
@@ -58,7 +58,7 @@ def test_every_flagged_frame_is_in_exactly_one_finding_of_its_class(script):
     for letters, name in (("bB~", "bleeding"), ("pP", "polyp")):
         own = [each for each in findings if each.label == name]
         frames = [at for at, letter in enumerate(script) if letter in letters]
-        assert sum(each.count for each in own) == len(frames)
+        assert sum(each.flagged for each in own) == len(frames)
         assert all(sum(each.first <= at <= each.last for each in own) == 1 for at in frames)
         assert all(each.key in frames and each.first <= each.key <= each.last for each in own)
     assert (np.diff([each.score for each in findings]) <= 0).all()

@@ -33,11 +33,11 @@ def test_a_dropped_folder_shows_its_classes(qtbot, page, tmp_path):
     assert not page.isComplete()
     data = QMimeData()
     data.setUrls([QUrl.fromLocalFile(str(write_patients(tmp_path)))])
-    drop = QDropEvent(
-        QPointF(), Qt.DropAction.CopyAction, data, Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
-    )
+    either = Qt.DropAction.CopyAction | Qt.DropAction.MoveAction
+    drop = QDropEvent(QPointF(), either, data, Qt.MouseButton.LeftButton, Qt.KeyboardModifier.ShiftModifier)
     with finishing(qtbot, page):
         page.dropEvent(drop)
+    assert drop.dropAction() == Qt.DropAction.CopyAction  # after a move, the source would delete the images
     assert page.isComplete()
     assert "ill: 8 images of 4 patients" in [
         each.text() for each in page.findChildren(QLabel) if each.isVisible()

@@ -12,6 +12,7 @@ from medtl_gui.experiments.unfinished import unfinished_runs
 from medtl_gui.models.card import read_card
 from medtl_gui.models.library import installed_models
 from medtl_gui.ui.main_window import READ, RESULTS, TRAIN, MainWindow
+from medtl_gui.ui.wizard import jobs
 from medtl_gui.ui.wizard.outside_wizard import OutsideWizard
 from tests.training import cancelling_at, rows_of, run_training
 
@@ -231,6 +232,13 @@ def test_a_model_is_tested_on_an_outside_set_of_one_class(qtbot, window, drawn_m
         advance(qtbot, wizard, wizard.test)
     assert len(rows_of(signal.args[0] / "predictions.csv")) == 12
     assert not wizard.isVisible()
+
+
+def test_a_library_that_cannot_be_written_does_not_fail_a_training(medtl_home, tmp_path, monkeypatch):
+    monkeypatch.setattr("medtl_gui.experiments.training.train", lambda *_: None)
+    (tmp_path / "model.medtl").touch()
+    (medtl_home / "models").touch()
+    assert jobs._train(None, None, tmp_path, None).model == tmp_path / "model.medtl"
 
 
 def accept(parent):

@@ -47,7 +47,8 @@ class Sharing:
                 for job in jobs:
                     if job.key in futures and futures[job.key].done():
                         shares[job.key] = 1
-                        yield job, *futures.pop(job.key).result()
+                        result, model = futures.pop(job.key).result()
+                        yield job, result, model
                 stage = f"Training side by side: {len(jobs) - len(futures)} of {len(jobs)} networks done"
                 self._progress.step(stage, round(_WHOLE * sum(shares.values()) / len(jobs)), _WHOLE)
 

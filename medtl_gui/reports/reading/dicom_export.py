@@ -10,6 +10,7 @@ import highdicom
 import numpy as np
 from pydicom import Dataset, uid
 from pydicom.sr.codedict import codes
+from pydicom.valuerep import DA
 
 from medtl_gui import __version__
 from medtl_gui.base.errors import MedTLError
@@ -101,10 +102,7 @@ def _capture(
         8,
         "PATIENT",
         study.StudyInstanceUID,
-        patient_orientation=(
-            "L",
-            "P",
-        ),  # replaced below: highdicom takes neither an oblique nor an unknown one
+        patient_orientation=("L", "P"),  # replaced below: highdicom takes no oblique or unknown one
         series_description=OWN_SERIES,
         **_identity(series, _CAPTURE_SERIES, number),
     )
@@ -114,7 +112,7 @@ def _capture(
     capture.Laterality = side if side in ("L", "R") else ""
     capture.ConversionType, capture.ImageComments = "WSD", line(image.caption, 1024)
     capture.DerivationDescription = "A model's heat over the windowed image, with a caption below it."
-    capture.SeriesDate = f"{datetime.now():%Y%m%d}"
+    capture.SeriesDate = DA(f"{datetime.now():%Y%m%d}")
     if handover.names_in_pixels or text(source, "BurnedInAnnotation") == "NO":
         capture.BurnedInAnnotation = "YES" if handover.names_in_pixels else "NO"
     if handover.scan.details.lossy:

@@ -10,7 +10,6 @@ from pydicom.sr.codedict import codes
 
 from medtl_gui import RESEARCH_USE, __version__
 from medtl_gui.base.progress import Progress
-from medtl_gui.cohorts.wording import counted
 from medtl_gui.reports.reading.dicom_source import Reference, line, paragraph, reference
 from medtl_gui.reports.reading.handover import Handover, Remark, model_words
 from medtl_gui.studies.wording import ORDERS_THE_READING
@@ -49,9 +48,8 @@ def structured_report(
     context = sr.ObservationContext(observer_device_context=sr.ObserverContext(codes.DCM.Device, observer))
     root = sr.MeasurementReport(context, _PROCEDURE, groups)
     summary = sr.ContainerContentItem(_EVALUATIONS, relationship_type="CONTAINS")
-    summary.ContentSequence = [
-        _text(name, words) for name, words in _summary(handover, notes) if words.strip()
-    ]
+    texts = [_text(name, words) for name, words in _summary(handover, notes) if words.strip()]
+    summary.ContentSequence = sr.ContentSequence(texts)
     root[0].ContentSequence.append(summary)
     scheme = coding_schemes.CodingSchemeIdentificationItem(_SCHEME, "MedTL's own terms and a model's classes")
     report = sr.ComprehensiveSR(
@@ -99,14 +97,11 @@ def _group(
 
 
 def _summary(handover: Handover, notes: Sequence[str]) -> list[tuple[str, str]]:
-    more = f"{counted(handover.unlisted, 'further suggestion')} of lower rank not listed." * bool(
-        handover.unlisted
-    )
     return [
         ("Intended use", f"{RESEARCH_USE} {ORDERS_THE_READING * (len(handover.scores) > 1)}".strip()),
         ("Model", model_words(handover.model)),
         ("Model's question", handover.model.question),
-        ("Summary", f"{handover.headline} {more}".strip()),
+        ("Summary", f"{handover.headline} {handover.more}".strip()),
         ("Coverage", handover.coverage),
         *(("Caution", each) for each in (*handover.cautions, *notes)),
         *(

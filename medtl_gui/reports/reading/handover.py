@@ -108,6 +108,12 @@ class Handover:
         return "Nothing flagged by the model."
 
     @property
+    def more(self) -> str:
+        if not self.unlisted:
+            return ""
+        return f"{counted(self.unlisted, 'further suggestion')} of lower rank not listed."
+
+    @property
     def coverage(self) -> str:
         counts = {kind: int(mask.sum()) for kind, mask in unanswered(self.scores).items()}
         rest = ", ".join(f"{count:,} {kind}" for kind, count in counts.items())

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,6 @@ from matplotlib.figure import Figure
 
 from medtl_gui import RESEARCH_USE, __version__
 from medtl_gui.base.progress import Progress
-from medtl_gui.cohorts.wording import counted
 from medtl_gui.imaging.geometry import opposite
 from medtl_gui.reports.drawing import styled
 from medtl_gui.reports.items import PRINT, Passage, Table
@@ -106,14 +106,13 @@ def _tables(handover: Handover, guard: Guard) -> list[Block]:
 
     items: list[Table | Passage] = []
     if findings := handover.findings:
-        more = f" {counted(handover.unlisted, 'further suggestion')} of lower rank not listed."
         rows = [
             (str(each.number), each.label, each.where, each.suggestion, each.decision, note(each))
             for each in findings
         ]
         caption = "Those that the reader upheld come first, then the model’s likeliest." * (len(rows) > 1)
         header = ("No.", "Finding", "Where", "Model’s suggestion", "Reader", "Note")
-        items.append(Table("Findings", caption + more * bool(handover.unlisted), header, rows))
+        items.append(Table("Findings", f"{caption} {handover.more}".strip(), header, rows))
     if others := handover.others:
         rest = [(each.where, each.decision, each.suggested or "none", note(each)) for each in others]
         header_ = ("Where", "Reader", "Model had suggested", "Note")
@@ -154,11 +153,10 @@ def _image_blocks(image: KeyImage, side: float) -> list[Block]:
             axes = figure.add_axes(tuple(box / page), in_layout=False)
             axes.imshow(picture, interpolation="none", aspect="auto")
             axes.set_axis_off()
-            below = {"xytext": (0, -9), "textcoords": "offset points", "size": 7, "color": PRINT.muted}
-            axes.annotate(title, (0, 0), xycoords="axes fraction", **below)
+            axes.annotate(title, (0, 0), (0, -9), "axes fraction", "offset points", size=7, color=PRINT.muted)
             if image.directions:
-                letters = {"transform": axes.transAxes, "color": "#ffd54a", "size": 7, "weight": "bold"}
-                axes.text(0.015, 0.5, opposite(image.directions[0]), va="center", **letters)
-                axes.text(0.5, 0.985, opposite(image.directions[1]), ha="center", va="top", **letters)
+                letter = partial(axes.text, transform=axes.transAxes, color="#ffd54a", size=7, weight="bold")
+                letter(0.015, 0.5, opposite(image.directions[0]), va="center")
+                letter(0.5, 0.985, opposite(image.directions[1]), ha="center", va="top")
 
     return [*text_blocks(image.caption, WIDE, 8.5, keep=True), Block(height + 0.2, paint), space(0.14)]

@@ -194,7 +194,8 @@ class LibraryDialog(QDialog):
 
     def _ask_to_rename(self) -> None:
         if model := self.current:
-            asker = QInputDialog(self, windowTitle="Rename the model")
+            asker = QInputDialog(self)
+            asker.setWindowTitle("Rename the model")
             asker.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
             asker.setLabelText("New name:")
             asker.setTextValue(model.name)

@@ -179,7 +179,7 @@ class StudyTools(QObject):
             self.decisions.show_target(None, False, waiting=True)
         else:
             finding = self.finding_at(shown.request.index)
-            self.decisions.show_target(self._target(shown, finding), bool(finding and finding.count > 1))
+            self.decisions.show_target(self._target(shown, finding), bool(finding and finding.flagged > 1))
 
     def _target(self, shown: Shown, finding: Finding | None) -> Target | None:
         review, overview, card = self.session.stored.review, self.session.overview, self._card()
@@ -187,7 +187,7 @@ class StudyTools(QObject):
             return None
         frame, seconds, model = shown.request.index, shown.frame.seconds, self._models.name
         classes = card.classes if card else ()
-        if finding and overview and not (self.decisions.alone.isChecked() and finding.count > 1):
+        if finding and overview and not (self.decisions.alone.isChecked() and finding.flagged > 1):
             if overview.findings.flag(frame) != finding.label:  # in a gap: the lesion may be out of view
                 frame, seconds = finding.key, finding.seconds
             return Target(review, Decision.of_finding(finding, model), frame, seconds, classes, False)

@@ -6,7 +6,7 @@ from pathlib import Path
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QVBoxLayout, QWidget, QWizardPage
 
-from medtl_gui.models.library import model_name
+from medtl_gui.models.names import model_name
 from medtl_gui.ui.widgets import StepBar, label
 from medtl_gui.ui.wizard.audit_page import AuditPage
 from medtl_gui.ui.wizard.data_page import DataPage

@@ -51,7 +51,9 @@ class TableView(QWidget):
         self._statuses: Counter[Status] = Counter()
         self._causes: dict[str, tuple[QTreeWidgetItem, int]] = {}
         self.table = self._table()
-        self.failures = QTreeWidget(uniformRowHeights=True, visible=False)
+        self.failures = QTreeWidget()
+        self.failures.setUniformRowHeights(True)
+        self.failures.hide()
         self.failures.setAccessibleName("Not scored")
         self.failures.setHeaderLabels(["Not scored, by cause"])
 
@@ -130,7 +132,9 @@ class TableView(QWidget):
             self._splitter.setSizes([800, 200])
 
     def _table(self) -> QTableView:
-        table = QTableView(showGrid=False, wordWrap=False, alternatingRowColors=True, tabKeyNavigation=False)
+        table = QTableView(showGrid=False, wordWrap=False)
+        table.setAlternatingRowColors(True)
+        table.setTabKeyNavigation(False)
         table.setAccessibleName("Worklist")
         table.setModel(self.model)
         table.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)

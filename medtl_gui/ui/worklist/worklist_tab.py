@@ -71,7 +71,7 @@ class WorklistTab(QWidget):
         self.message = label(role="muted")
         self.stop = button("&Stop", self._stop)
         self.resume = button("&Continue", self._score, "primary")
-        self.again = button("&Run again", lambda: self._run and self.open_paths(self._run.paths))
+        self.again = button("&Run again", lambda: self.open_paths(self._run.paths if self._run else []))
         self.sweep = button(
             "Score &volumes too…", lambda: confirm(self, _SWEEP, "Score every slice", self._sweep)
         )
