@@ -5,13 +5,13 @@ import json
 from collections import Counter
 from dataclasses import replace
 
+from medtl_gui.base.wording import counted, listed
 from medtl_gui.cli.cohort_input import add_cohort_arguments, changes_of
 from medtl_gui.cli.terminal import terminal_progress
 from medtl_gui.cohorts.audit import audit_cohort
 from medtl_gui.cohorts.cohort import AuditedCohort, Cohort
-from medtl_gui.cohorts.options import CohortOptions
+from medtl_gui.cohorts.options import PATIENT_SOURCES, CohortOptions
 from medtl_gui.cohorts.reading import read_cohort
-from medtl_gui.cohorts.wording import PATIENT_SOURCES, counted, listed
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -11,9 +11,9 @@ from medtl_gui.base.errors import MedTLError
 from medtl_gui.base.memory import reusing_freed_memory
 from medtl_gui.base.progress import Progress
 from medtl_gui.base.tables import write_csv
+from medtl_gui.base.threads import cancelling
+from medtl_gui.base.wording import counted
 from medtl_gui.cli.terminal import terminal_progress
-from medtl_gui.cohorts.threads import cancelling
-from medtl_gui.cohorts.wording import counted
 from medtl_gui.imaging.opening import find_scans, open_scan
 from medtl_gui.imaging.scan import Frame
 from medtl_gui.models.library import find_model

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from medtl_gui.base.errors import Cancelled, MedTLError
 from medtl_gui.base.memory import reusing_freed_memory
+from medtl_gui.base.wording import counted, listed
 from medtl_gui.cli.terminal import terminal_progress
-from medtl_gui.cohorts.wording import counted, listed
 from medtl_gui.models.library import find_model
 from medtl_gui.reports.reading.worklist_table import SUFFIXES, write_key, write_worklist
 from medtl_gui.reports.targets import check_target

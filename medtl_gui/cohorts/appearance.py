@@ -8,10 +8,10 @@ import numpy as np
 
 from medtl_gui.base.errors import MedTLError
 from medtl_gui.base.progress import Progress
+from medtl_gui.base.threads import in_threads
 from medtl_gui.cohorts import fingerprints, look_alikes
 from medtl_gui.cohorts.cohort import Sample
 from medtl_gui.cohorts.frames import batches_of, read_frames
-from medtl_gui.cohorts.threads import in_threads
 from medtl_gui.imaging.preprocessing import normalised_picture
 
 _PROJECTED_TOGETHER = 512  # many small matrix products would fight the decoding threads for the cores

@@ -8,12 +8,12 @@ import numpy as np
 
 from medtl_gui.base.errors import MedTLError
 from medtl_gui.base.progress import Progress
+from medtl_gui.base.wording import counted, listed
 from medtl_gui.cohorts.appearance import read_appearances
 from medtl_gui.cohorts.cohort import AuditedCohort, Cohort, Finding, Sample
 from medtl_gui.cohorts.fingerprints import already_seen
 from medtl_gui.cohorts.grouping import group_images, numbered, sets_of
 from medtl_gui.cohorts.shortcuts import find_shortcuts
-from medtl_gui.cohorts.wording import counted, listed
 
 _IMBALANCE = 2  # the largest class over the smallest
 _FEW_PATIENTS = 10

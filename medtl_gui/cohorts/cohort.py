@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from medtl_gui.base.errors import MedTLError
-from medtl_gui.cohorts.wording import counted
+from medtl_gui.base.wording import counted
 
 if TYPE_CHECKING:
     import numpy as np

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from medtl_gui.base.errors import MedTLError
+from medtl_gui.base.wording import counted
 from medtl_gui.cohorts.cohort import Finding
 from medtl_gui.cohorts.entries import Entry
 from medtl_gui.cohorts.names import part_named
 from medtl_gui.cohorts.patients import looks_like_patient
-from medtl_gui.cohorts.wording import counted
 
 _WRAPPERS = {
     "images",

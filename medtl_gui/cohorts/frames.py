@@ -7,8 +7,8 @@ from pathlib import Path
 
 from medtl_gui.base.errors import MedTLError
 from medtl_gui.base.progress import Progress
+from medtl_gui.base.threads import cancelling
 from medtl_gui.cohorts.cohort import Sample
-from medtl_gui.cohorts.threads import cancelling
 from medtl_gui.imaging.opening import open_scan
 from medtl_gui.imaging.scan import Frame
 

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from medtl_gui.base.progress import Progress
+from medtl_gui.base.wording import counted, listed
 from medtl_gui.cohorts.cohort import Finding, Sample
 from medtl_gui.cohorts.fingerprints import copies
 from medtl_gui.cohorts.look_alikes import look_alike_pairs
 from medtl_gui.cohorts.names import without_zeros
-from medtl_gui.cohorts.wording import counted, listed
 
 # Resemblance may not gather more than this share of a class, or a chain of pairs would swallow the cohort.
 _COPY_SHARE = 1 / 3

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from medtl_gui.base.errors import MedTLError
 from medtl_gui.base.progress import Progress
+from medtl_gui.base.wording import counted, listed
 from medtl_gui.cohorts.cohort import Finding
 from medtl_gui.cohorts.entries import Entry
 from medtl_gui.cohorts.folders import entries_from_folders
@@ -15,7 +16,6 @@ from medtl_gui.cohorts.names import loose, part_named, tidy, usual_spellings, wi
 from medtl_gui.cohorts.options import CohortOptions
 from medtl_gui.cohorts.patients import candidate_ids
 from medtl_gui.cohorts.sheets import Columns, Sheet
-from medtl_gui.cohorts.wording import counted, listed
 
 Targets = list[tuple[str, int]]  # files, each with how many steps of its path the row named
 _MOST_NAMESAKES = 64  # past this, a name is plainly ambiguous

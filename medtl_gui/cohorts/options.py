@@ -12,6 +12,14 @@ from medtl_gui.base.errors import MedTLError
 NONE = "none"  # as the sheet or a column: use none, even if one is recognised
 _CONTROLS = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 PatientSource = Literal["auto", "column", "dicom", "folder", "pattern", "none"]
+PATIENT_SOURCES = {
+    "auto": "Found automatically",
+    "column": "Column of the sheet",
+    "dicom": "DICOM tag",
+    "folder": "Folder names",
+    "pattern": "File names",
+    "none": "Unknown",
+}
 
 
 class CohortOptions(BaseModel):

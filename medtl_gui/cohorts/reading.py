@@ -8,6 +8,7 @@ from pathlib import Path
 
 from medtl_gui.base.errors import MedTLError
 from medtl_gui.base.progress import Progress
+from medtl_gui.base.wording import counted, listed
 from medtl_gui.cohorts.cohort import Cohort, Finding, Sample
 from medtl_gui.cohorts.entries import Entry
 from medtl_gui.cohorts.folders import entries_from_folders, part_level
@@ -17,7 +18,6 @@ from medtl_gui.cohorts.options import NONE, CohortOptions
 from medtl_gui.cohorts.patients import find_patients, from_folder
 from medtl_gui.cohorts.sheets import SHEET_SUFFIXES, Sheet, read_sheet
 from medtl_gui.cohorts.volumes import Slice, take_slices
-from medtl_gui.cohorts.wording import counted, listed
 from medtl_gui.imaging.kinds import natural_key
 from medtl_gui.imaging.opening import find_scans
 

@@ -12,9 +12,9 @@ from typing import Any
 
 from medtl_gui.base.errors import MedTLError
 from medtl_gui.base.progress import Progress
+from medtl_gui.base.wording import listed
 from medtl_gui.cohorts.names import part_named, tidy, without_extension
 from medtl_gui.cohorts.options import NONE, CohortOptions
-from medtl_gui.cohorts.wording import listed
 
 SHEET_SUFFIXES = (".csv", ".tsv", ".xlsx")
 MAX_SHEET_BYTES = 200 << 20

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from medtl_gui.base.progress import Progress
+from medtl_gui.base.threads import in_threads
 from medtl_gui.cohorts.cohort import Finding, Sample
 from medtl_gui.cohorts.splits import grouped_folds
-from medtl_gui.cohorts.threads import in_threads
 
 _MOST_IMAGES = 6000
 _MOST_VALUES = 30  # of a column of words

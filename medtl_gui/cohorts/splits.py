@@ -6,8 +6,8 @@ from typing import Literal
 import numpy as np
 
 from medtl_gui.base.errors import MedTLError
+from medtl_gui.base.wording import counted, listed
 from medtl_gui.cohorts.cohort import AuditedCohort
-from medtl_gui.cohorts.wording import counted, listed
 
 _PARTS = 3
 _ATTEMPTS = 40  # patients with several labels can defeat one deal of the groups, and suit the next

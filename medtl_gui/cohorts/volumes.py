@@ -8,11 +8,11 @@ from pathlib import Path
 
 from medtl_gui.base.errors import MedTLError
 from medtl_gui.base.progress import Progress
+from medtl_gui.base.threads import cancelling, in_threads
+from medtl_gui.base.wording import counted, listed
 from medtl_gui.cohorts.cohort import Finding, Sample
 from medtl_gui.cohorts.entries import Entry
 from medtl_gui.cohorts.options import CohortOptions
-from medtl_gui.cohorts.threads import cancelling, in_threads
-from medtl_gui.cohorts.wording import counted, listed
 from medtl_gui.imaging.catalogue import read_catalogue
 from medtl_gui.imaging.opening import is_dicom, open_scan
 

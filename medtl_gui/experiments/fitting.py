@@ -10,7 +10,7 @@ import torch
 
 from medtl_gui.base.memory import reusing_freed_memory
 from medtl_gui.base.progress import Progress
-from medtl_gui.cohorts.threads import cancelling
+from medtl_gui.base.threads import cancelling
 from medtl_gui.evaluation.calibration import choose_threshold, fit_temperature
 from medtl_gui.experiments.classifying import fit_on_features
 from medtl_gui.experiments.job_result import JobResult

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from medtl_gui.cohorts.wording import counted, listed
+from medtl_gui.base.wording import counted, listed
 from medtl_gui.evaluation.intervals import Estimate
 from medtl_gui.experiments.recipe import Recipe
 from medtl_gui.experiments.result_data import Results

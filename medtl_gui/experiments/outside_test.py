@@ -9,11 +9,11 @@ import numpy as np
 from medtl_gui.base.errors import MedTLError
 from medtl_gui.base.memory import reusing_freed_memory
 from medtl_gui.base.progress import Progress
+from medtl_gui.base.threads import cancelling
+from medtl_gui.base.wording import counted, listed
 from medtl_gui.cohorts.audit import without_seen
 from medtl_gui.cohorts.cohort import AuditedCohort
 from medtl_gui.cohorts.options import CohortOptions
-from medtl_gui.cohorts.threads import cancelling
-from medtl_gui.cohorts.wording import counted, listed
 from medtl_gui.experiments.outcome import Outcome, Predictions
 from medtl_gui.experiments.pictures import load_pictures
 from medtl_gui.experiments.practice import is_practice

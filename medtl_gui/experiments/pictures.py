@@ -15,9 +15,9 @@ import numpy as np
 from medtl_gui.base.errors import MedTLError
 from medtl_gui.base.paths import user_path
 from medtl_gui.base.progress import Progress
+from medtl_gui.base.threads import in_threads
 from medtl_gui.cohorts.cohort import Sample
 from medtl_gui.cohorts.frames import batches_of, read_frames
-from medtl_gui.cohorts.threads import in_threads
 from medtl_gui.imaging.preprocessing import network_picture
 
 MOST_IN_MEMORY = 1 << 30

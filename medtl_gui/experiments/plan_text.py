@@ -4,8 +4,8 @@ import math
 from dataclasses import replace
 
 from medtl_gui.base.progress import spoken_duration
+from medtl_gui.base.wording import counted
 from medtl_gui.cohorts.cohort import images_and_patients
-from medtl_gui.cohorts.wording import counted
 from medtl_gui.experiments.planning import Job, Plan
 from medtl_gui.experiments.timing import Timing
 from medtl_gui.learning.catalogue import BACKBONES

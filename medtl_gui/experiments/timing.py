@@ -8,7 +8,7 @@ import numpy as np
 
 from medtl_gui.base.memory import reusing_freed_memory
 from medtl_gui.base.progress import Event, Progress, Step, TimeLeft
-from medtl_gui.cohorts.threads import cancelling
+from medtl_gui.base.threads import cancelling
 from medtl_gui.experiments.pictures import load_pictures
 from medtl_gui.experiments.planning import Job, Plan
 from medtl_gui.learning.backbones import untrained_network

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from medtl_gui.base.errors import MedTLError
-from medtl_gui.cohorts.wording import counted
+from medtl_gui.base.wording import counted
 from medtl_gui.learning.network import Network
 
 Precision = Literal["float32", "bfloat16", "float16"]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from medtl_gui import RESEARCH_USE
-from medtl_gui.cohorts.wording import counted
+from medtl_gui.base.wording import counted
 from medtl_gui.learning.catalogue import BACKBONES
 from medtl_gui.models.card import Card, Figure
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from medtl_gui.cohorts.wording import counted
+from medtl_gui.base.wording import counted
 from medtl_gui.evaluation.answers import RESAMPLES
 from medtl_gui.evaluation.intervals import Estimate
 from medtl_gui.evaluation.measures import score

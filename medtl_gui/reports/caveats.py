@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from medtl_gui.cohorts.wording import counted, listed
+from medtl_gui.base.wording import counted, listed
 from medtl_gui.experiments.result_data import Results
 from medtl_gui.reports.privacy import publishable
 

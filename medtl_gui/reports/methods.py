@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from medtl_gui.cohorts.wording import counted, listed
+from medtl_gui.base.wording import counted, listed
 from medtl_gui.evaluation.answers import RESAMPLES
 from medtl_gui.experiments.result_data import Results
 from medtl_gui.learning.catalogue import BACKBONES

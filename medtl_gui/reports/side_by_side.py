@@ -5,7 +5,7 @@ import string
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from medtl_gui.cohorts.wording import counted, listed
+from medtl_gui.base.wording import counted, listed
 from medtl_gui.evaluation.measures import MEASURES
 from medtl_gui.evaluation.paired import Difference, holm
 from medtl_gui.experiments.result_data import Results

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from medtl_gui.cohorts.wording import counted
+from medtl_gui.base.wording import counted
 from medtl_gui.evaluation.intervals import Estimate
 from medtl_gui.evaluation.measures import confusion_matrix
 from medtl_gui.experiments.result_data import Results

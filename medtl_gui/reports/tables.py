@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from medtl_gui.cohorts.wording import counted
+from medtl_gui.base.wording import counted
 from medtl_gui.evaluation.measures import MEASURES, confusion_matrix, score
 from medtl_gui.experiments.result_data import Results
 from medtl_gui.reports import cells

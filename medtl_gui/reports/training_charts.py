@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from medtl_gui.cohorts.wording import counted
+from medtl_gui.base.wording import counted
 from medtl_gui.experiments.outcome import Curve
 from medtl_gui.experiments.result_data import Results
 from medtl_gui.reports import plots

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from medtl_gui.base.progress import Progress
-from medtl_gui.cohorts.threads import cancelling
+from medtl_gui.base.threads import cancelling
 from medtl_gui.imaging.scan import BadFile, Frame
 from medtl_gui.studies.streaming import answer_frames, read_frames
 from medtl_gui.studies.worklist_cases import Case, Failure

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from medtl_gui.base.errors import MedTLError
 from medtl_gui.base.progress import Progress
-from medtl_gui.cohorts.threads import cancelling
+from medtl_gui.base.threads import cancelling
 from medtl_gui.imaging.catalogue import Catalogue, Series, is_dicomdir, read_catalogue
 from medtl_gui.imaging.kinds import find_scans, is_dicom
 from medtl_gui.imaging.readers import open_file

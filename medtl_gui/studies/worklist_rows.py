@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from medtl_gui.cohorts.wording import counted
+from medtl_gui.base.wording import counted
 from medtl_gui.imaging.scan import Scan
 from medtl_gui.models.answer import UNFAMILIAR, Answer
 from medtl_gui.studies.wording import scan_kind, verdict

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from medtl_gui.base.progress import Progress
-from medtl_gui.cohorts.threads import Item, Result, cancelling, in_threads
+from medtl_gui.base.threads import Item, Result, cancelling, in_threads
 
 
 def map_in_threads(

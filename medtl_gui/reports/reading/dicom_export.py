@@ -16,7 +16,7 @@ from medtl_gui import __version__
 from medtl_gui.base.errors import MedTLError
 from medtl_gui.base.files import atomic_path, unused_path
 from medtl_gui.base.progress import Progress
-from medtl_gui.cohorts.wording import listed
+from medtl_gui.base.wording import listed
 from medtl_gui.imaging.dicom.header import text
 from medtl_gui.imaging.kinds import is_dicom
 from medtl_gui.reports.reading.dicom_report import structured_report

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from medtl_gui import RESEARCH_USE
-from medtl_gui.cohorts.wording import counted, listed
+from medtl_gui.base.wording import counted, listed
 from medtl_gui.imaging.scan import Scan
 from medtl_gui.imaging.windowing import Window
 from medtl_gui.models.class_names import is_healthy

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QDialog, QVBoxLayout, QWidget
 
-from medtl_gui.cohorts.wording import counted
+from medtl_gui.base.wording import counted
 from medtl_gui.ui.gallery import Gallery, GalleryItem
 from medtl_gui.ui.widgets import label
 from medtl_gui.ui.worker import Worker

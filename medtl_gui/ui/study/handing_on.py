@@ -12,7 +12,7 @@ from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QCheckBox, QDialog, QGridLayout, QHBoxLayout, QVBoxLayout, QWidget
 
 from medtl_gui.base.progress import Event, Note, Progress
-from medtl_gui.cohorts.wording import counted
+from medtl_gui.base.wording import counted
 from medtl_gui.imaging.kinds import is_dicom
 from medtl_gui.imaging.scan import Scan
 from medtl_gui.imaging.windowing import Window

@@ -10,8 +10,8 @@ from PySide6.QtWidgets import QHBoxLayout, QListWidget, QVBoxLayout, QWidget, QW
 
 from medtl_gui.base.errors import MedTLError
 from medtl_gui.base.progress import Progress
+from medtl_gui.base.wording import counted
 from medtl_gui.cohorts.cohort import AuditedCohort, Cohort, Finding
-from medtl_gui.cohorts.wording import counted
 from medtl_gui.ui.gallery import Gallery, GalleryItem
 from medtl_gui.ui.widgets import StepBar, label
 from medtl_gui.ui.wizard.data_page import DataPage

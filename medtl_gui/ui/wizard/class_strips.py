@@ -5,8 +5,8 @@ from collections import defaultdict
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QScrollArea, QVBoxLayout, QWidget
 
+from medtl_gui.base.wording import listed
 from medtl_gui.cohorts.cohort import Cohort, Sample, images_and_patients
-from medtl_gui.cohorts.wording import listed
 from medtl_gui.ui.gallery import Gallery, GalleryItem
 from medtl_gui.ui.widgets import label
 

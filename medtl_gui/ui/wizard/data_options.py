@@ -18,7 +18,7 @@ from PySide6.QtWidgets import (
 )
 
 from medtl_gui.cohorts.cohort import Cohort
-from medtl_gui.cohorts.wording import PATIENT_SOURCES
+from medtl_gui.cohorts.options import PATIENT_SOURCES
 from medtl_gui.ui.widgets import label
 
 if TYPE_CHECKING:

@@ -18,7 +18,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from medtl_gui.cohorts.wording import counted
+from medtl_gui.base.wording import counted
 from medtl_gui.studies.cautions import model_cautions
 from medtl_gui.studies.worklist import Worklist
 from medtl_gui.studies.worklist_cases import Failure

@@ -20,7 +20,7 @@ from PySide6.QtWidgets import (
 )
 
 from medtl_gui.base.progress import Progress
-from medtl_gui.cohorts.wording import counted
+from medtl_gui.base.wording import counted
 from medtl_gui.models.names import SUFFIX
 from medtl_gui.reports.reading.worklist_table import write_key, write_worklist
 from medtl_gui.studies.worklist import Worklist, score_cases

@@ -2,15 +2,6 @@
 
 from collections.abc import Iterable
 
-PATIENT_SOURCES = {
-    "auto": "Found automatically",
-    "column": "Column of the sheet",
-    "dicom": "DICOM tag",
-    "folder": "Folder names",
-    "pattern": "File names",
-    "none": "Unknown",
-}
-
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
