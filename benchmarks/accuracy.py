@@ -36,7 +36,7 @@ PEER = "peer"
 
 
 def peer(data, train, test, seed, compute):
-    """AdamW, one cycle, label smoothing, channels-last and MedTL's precision, on pictures that are decoded once."""
+    """AdamW, one cycle, label smoothing, channels-last and MedTL's precision. It decodes only once."""
     torch.manual_seed(seed)
     device, colour, folder = compute.device, data.name == "capsule", datasets.ImageFolder(data)
     classes, epochs = folder.classes, 4 if colour else 5

@@ -87,7 +87,9 @@ def of_run(run: Path, part: str, path: Path | None) -> Iterator[Row]:
         "99%",
     )
     paths = [
-        each for each in sorted((SHARED / "formats" / "files").iterdir()) if each.name.startswith(OTHER_MODALITIES)
+        each
+        for each in sorted((SHARED / "formats" / "files").iterdir())
+        if each.name.startswith(OTHER_MODALITIES)
     ]
     yield "other modalities declined", declined(model, (f for each in paths for f in frames(each))), "99%"
     for title, volume in (("NIfTI volume", next((DATA / "nifti").glob("*.nii*"))), ("MR series", SERIES)):

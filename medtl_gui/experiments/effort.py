@@ -36,13 +36,12 @@ def suited_keys(recipe: Recipe, compute: Compute, training_images: int, colour: 
 
 def _by_effort(recipe: Recipe, compute: Compute, training_images: int, colour: bool) -> dict[str, Any]:
     level = _LEVELS[recipe.effort if compute.on_cpu else _ON_A_GPU[recipe.effort]]
-    light = recipe.backbone == "mobilenetv3"  # the levels were set for it; the others cost far more an epoch
+    light = BACKBONES[recipe.backbone].light
     epochs = level.epochs / (1 if light else 3) * math.sqrt(_USUAL_IMAGES / training_images)
     suited = {
         "epochs": max(round(epochs), _FEWEST_EPOCHS),
         "crop": not colour,
         "sampling": "patients",
-        "locator": recipe.can_locate,
     }
     if light:
         suited |= {"image_size": level.image_size, "learning_rate": 1.5e-3}

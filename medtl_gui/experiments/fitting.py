@@ -120,9 +120,7 @@ class Fitter:
             settings = replace(settings, augmentation="none")
         torch.manual_seed(job.seed)
         classes = len(plan.cohort.classes)
-        network = transferred_network(
-            plan.recipe.backbone, classes, setting, plan.weights, plan.recipe.locator
-        )
+        network = transferred_network(plan.recipe.backbone, classes, setting, plan.weights)
         history = fine_tune(network, examples, settings, plan.compute, job.seed, self._progress, checkpoint)
         if plan.recipe.effort != "fixed" and history:
             _round_to_half(network)
@@ -174,7 +172,6 @@ class Fitter:
             image_size=recipe.image_size,
             enhancement=recipe.enhancement,
             crop=recipe.crop,
-            locator=recipe.locator,
             synthetic=self._plan.synthetic,
             recipe=recipe.model_dump() | used,
         )

@@ -24,8 +24,8 @@ from medtl_gui.learning.download import fetch_weights
 from medtl_gui.learning.weights import Weights, read_weights
 from medtl_gui.models.answer import UNFAMILIAR
 from medtl_gui.models.class_names import likely_positive
-from medtl_gui.models.library import SUFFIX
 from medtl_gui.models.model_file import load_model
+from medtl_gui.models.names import SUFFIX
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self, TypeVar
 from pydantic import Field, field_validator, model_validator
 
 from medtl_gui.cohorts.options import CohortOptions
-from medtl_gui.learning.catalogue import BACKBONES, backbone_key
+from medtl_gui.learning.catalogue import backbone_key
 
 Settings = TypeVar("Settings")
 Share = Annotated[float, Field(gt=0, lt=1)]
@@ -45,7 +45,6 @@ class Recipe(CohortOptions):
     image_size: int = Field(default=224, ge=64, le=1024)
     enhancement: Literal["none", "bottom-hat", "dehazed", "ycbcr"] = "none"
     crop: bool = False
-    locator: bool = False
 
     epochs: int = Field(default=5, ge=0, le=1000)  # 0: the network stays frozen
     patience: int = Field(default=0, ge=0)  # epochs without improvement before stopping; 0: never stop early
@@ -118,18 +117,12 @@ class Recipe(CohortOptions):
                 "a frozen network (epochs=0) would keep its replaced layers random: "
                 "use setting=E with complete weights, or train for some epochs"
             )
-        if self.locator and not self.can_locate:
-            raise ValueError("locator=true needs classifier=softmax and a backbone other than AlexNet")
         if self.protocol == "k-fold" and len(self.setting) > 1:
             raise ValueError(
                 "k-fold tests every patient, so none is left to choose a setting on: "
                 "name one setting, or use protocol=hold-out"
             )
         return self
-
-    @property
-    def can_locate(self) -> bool:
-        return self.classifier == "softmax" and bool(BACKBONES[self.backbone].timm_name)
 
     def part(self, settings: type[Settings]) -> Settings:
         """A stage's own dataclass, filled from the keys of the same names."""

@@ -70,7 +70,7 @@ def measure_timing(plan: Plan, progress: Progress) -> Timing:
     start = time.perf_counter()
     pictures = load_pictures(chosen, recipe.image_size, recipe.enhancement, quiet, recipe.crop)
     loading = (time.perf_counter() - start) / len(chosen)
-    network = plan.compute.place(untrained_network(recipe.backbone, 2, recipe.locator))
+    network = plan.compute.place(untrained_network(recipe.backbone, 2))
     exact = replace(plan.compute, precision="float32")
     training = 0.0
     with reusing_freed_memory():

@@ -18,25 +18,23 @@ class MissingLayers(MedTLError):
         self.usable_setting = usable_setting
 
 
-def untrained_network(backbone: str, classes: int, locator: bool = False) -> Network:
+def untrained_network(backbone: str, classes: int) -> Network:
     if timm_name := BACKBONES[backbone].timm_name:
         from medtl_gui.learning.timm_network import TimmNetwork  # timm takes seconds to import
 
-        return TimmNetwork(timm_name, classes, locator)
+        return TimmNetwork(timm_name, classes)
     return AlexNet2012(classes) if backbone == "alexnet-2012" else AlexNet(classes)
 
 
-def network_outline(backbone: str, classes: int, locator: bool = False) -> Network:
+def network_outline(backbone: str, classes: int) -> Network:
     """Names and shapes only: it takes no memory, and no random numbers from a training under way."""
     with torch.device("meta"):
-        return untrained_network(backbone, classes, locator)
+        return untrained_network(backbone, classes)
 
 
-def transferred_network(
-    backbone: str, classes: int, setting: str, weights: Weights, locator: bool = False
-) -> Network:
+def transferred_network(backbone: str, classes: int, setting: str, weights: Weights) -> Network:
     """Pretrained up to the layers that the setting replaces, which start from random values."""
-    network = untrained_network(backbone, classes, locator)
+    network = untrained_network(backbone, classes)
     check_transfer(network, backbone, setting, weights)
     state = {key: weights.tensors[key] for keys in _transferred(network, setting).values() for key in keys}
     network.load_state_dict(state, strict=False)

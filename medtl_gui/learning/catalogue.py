@@ -15,6 +15,11 @@ class Backbone:
     timm_name: str = ""
     image_size: int = 224
 
+    @property
+    def light(self) -> bool:
+        """Quick enough on a CPU for many epochs, and for an overlay from several views."""
+        return self.timm_name.startswith("mobilenetv3")
+
 
 def _timm(title: str, name: str, sha256: str, megabytes: int, learning_rate: float) -> Backbone:
     url = f"https://huggingface.co/timm/{name}/resolve/main/model.safetensors"

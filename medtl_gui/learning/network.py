@@ -13,13 +13,8 @@ class Network(nn.Module, ABC):
 
     body: nn.Module  # its keys are those of the published weight files
     head: nn.Linear
-    locator: nn.Module | None  # gives each cell of the first map a score per class
     mean = (0.485, 0.456, 0.406)
     deviation = (0.229, 0.224, 0.225)
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.locator = None
 
     @abstractmethod
     def maps(self, pictures: Tensor) -> list[Tensor]:

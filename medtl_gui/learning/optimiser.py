@@ -102,29 +102,18 @@ class Stepper:
             batch = augment(as_batch(part), variants)
             with _cancellable(progress) if self._compute.on_cpu else nullcontext():
                 with self._compute.autocast():
-                    maps = self.network.maps(batch)
-                    scores = self.network.scores(maps).float()
-                    locating = self._locating_losses(maps, targets)
+                    scores = self.network(batch).float()
                 # Weighting whole rows keeps label smoothing from favouring the rare classes.
                 losses = functional.cross_entropy(
                     scores, targets, reduction="none", label_smoothing=self._settings.label_smoothing
                 )
-                weights = self._class_weights[targets]
-                loss = (losses * weights).sum()
-                self.scaler.scale((loss + (locating * weights).sum()) / len(labels)).backward()
+                loss = (losses * self._class_weights[targets]).sum()
+                self.scaler.scale(loss / len(labels)).backward()
             sums += torch.stack([loss.detach(), (scores.argmax(1) == targets).sum()])
         self.scaler.step(self.optimiser)
         self.scaler.update()
         self.optimiser.zero_grad()
         return sums
-
-    def _locating_losses(self, maps: list[Tensor], targets: Tensor) -> Tensor | float:
-        """Some cell must show the image's class, and none may show another. That needs no box."""
-        if self.network.locator is None:
-            return 0.0
-        strongest = self.network.locator(maps[0]).float().amax((2, 3))
-        shown = targets[:, None] == torch.arange(strongest.shape[1], device=targets.device)
-        return functional.binary_cross_entropy_with_logits(strongest, shown.float(), reduction="none").mean(1)
 
 
 def _freeze(network: Network, settings: TuningSettings) -> list[nn.Module]:

@@ -3,7 +3,7 @@
 import re
 import threading
 from functools import partial
-from typing import Any, cast
+from typing import Any
 
 import timm
 from torch import Tensor, nn
@@ -15,7 +15,6 @@ from medtl_gui.learning.network import Network
 _BLOCK = re.compile(
     r"(layer\d\.\d+|blocks(\.\d+){1,2}|stages\.\d\.blocks\.\d+|features\.denseblock\d\.denselayer\d+|conv_head)"
 )
-_LOCATOR_WIDTH = 256
 _passing = threading.local()  # the viewer and a scan may be inside one network at once
 
 
@@ -23,30 +22,20 @@ def _keep(name: str, _module: nn.Module, _inputs: object, output: Tensor) -> Non
     setattr(_passing, name, output)
 
 
-def _locator(channels: int, classes: int) -> nn.Module:
-    scores = nn.Conv2d(_LOCATOR_WIDTH, classes, 1)
-    nn.init.constant_(cast(Tensor, scores.bias), -3)  # most cells show nothing
-    widen = nn.Conv2d(channels, _LOCATOR_WIDTH, 1, bias=False)
-    return nn.Sequential(widen, nn.BatchNorm2d(_LOCATOR_WIDTH), nn.ReLU(), scores)
-
-
 class TimmNetwork(Network):
     body: Any
 
-    def __init__(self, name: str, classes: int, locator: bool) -> None:
+    def __init__(self, name: str, classes: int) -> None:
         super().__init__()
         self._transformer = name.startswith("vit")
         any_size = {"dynamic_img_size": True, "dynamic_img_pad": True} if self._transformer else {}
         self.body = timm.create_model(name, num_classes=0, **any_size)  # type: ignore[arg-type]
         quicken_depthwise(self.body)
-        detail, earlier = self.body.feature_info[-3], self.body.feature_info[-2]
-        for role, stage in (("detail", detail), ("earlier", earlier)):
+        for role, stage in zip(("detail", "earlier"), self.body.feature_info[-3:-1], strict=True):
             self.body.get_submodule(stage["module"]).register_forward_hook(partial(_keep, role))
         self.head = nn.Linear(self.body.head_hidden_size, classes)
         nn.init.normal_(self.head.weight, std=0.01)
         nn.init.zeros_(self.head.bias)
-        if locator:
-            self.locator = _locator(earlier["num_chs"], classes)
 
     def maps(self, pictures: Tensor) -> list[Tensor]:
         return self.maps_and_detail(pictures)[0]
@@ -54,10 +43,7 @@ class TimmNetwork(Network):
     def maps_and_detail(self, pictures: Tensor) -> tuple[list[Tensor], Tensor]:
         last = self.body.forward_features(self.standardised(pictures))
         detail, earlier = map(vars(_passing).pop, ("detail", "earlier"))
-        if self._transformer:
-            maps = [self._patches(earlier), self._patches(last)]
-            return maps, maps[0]
-        return [earlier, last], detail
+        return [self._patches(each) if self._transformer else each for each in (earlier, last)], detail
 
     def _patches(self, tokens: Tensor) -> Tensor:
         patches = tokens[:, self.body.num_prefix_tokens :].transpose(1, 2)
@@ -75,4 +61,4 @@ class TimmNetwork(Network):
             if start := _BLOCK.match(key):
                 name = start.group()
             layers.setdefault(name, []).append(f"body.{key}")
-        return layers | {"head": [key for key in self.state_dict() if not key.startswith("body.")]}
+        return layers | {"head": ["head.weight", "head.bias"]}

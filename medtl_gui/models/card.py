@@ -67,7 +67,6 @@ class Card(BaseModel):
     colour: bool = True
     chosen_slices_only: bool = False  # never chosen, or swept over a study, unasked
     crop: bool = False  # frames are cut to their anatomy
-    locator: bool = False  # the network has a second head, for the overlay
 
     @field_validator("recipe")
     @classmethod

@@ -90,7 +90,7 @@ class Engine:
 
     def _place(self, compute: Compute) -> None:
         """A copy, as the viewer goes on using the model's own network."""
-        network = network_outline(self.model.card.backbone, len(self.model.classes), self.model.card.locator)
+        network = network_outline(self.model.card.backbone, len(self.model.classes))
         network.load_state_dict(self.model.network.state_dict(), assign=True)
         self._placed, self._compute = replace(self.model, network=compute.place(network).eval()), compute
 

@@ -39,7 +39,7 @@ def with_rounded_weights(graph: ov.Model) -> ov.Model:
 
 
 def imitating_bfloat16(graph: ov.Model) -> ov.Model:
-    """For a processor that lacks the format: in float32, rounded wherever values would pass through memory."""
+    """For a processor that lacks the format: float32, rounded wherever values pass through memory."""
     graph, ops = with_rounded_weights(graph), ov.opset13
 
     def shortened(values: ov.Output) -> ov.Output:  # Veltkamp's splitting, which drops 16 bits

@@ -1,4 +1,4 @@
-"""Where in one picture the evidence for each class lies, as float32 (classes, 56, 56) in 0..1."""
+"""Where in one picture the evidence for each class lies, as 56 by 56 values in 0..1."""
 
 import cv2
 import numpy as np
@@ -6,25 +6,44 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from medtl_gui.learning.augmentation import as_batch, augment
 from medtl_gui.learning.inference import read_maps
 from medtl_gui.learning.network import Network
 from medtl_gui.learning.rows import blocks
+from medtl_gui.learning.variants import unchanged
 from medtl_gui.models.decision import Decision
 
 _SIDE = 56
 _MOST_CELLS = 16  # a side
+_VIEWS = ((0, 0), (1, 0), (0, 40), (1, 40))  # mirrored, degrees
 _BLUR = 2  # of the 56
 
 
 @torch.enable_grad()
-def located_heat(network: Network, maps: list[Tensor], detail: Tensor, called: int) -> np.ndarray:
-    """The locator's coarse cells, sharpened by how much the call depends on each finer one."""
-    assert network.locator is not None
-    scores = network.scores(maps)[0]
-    (gradient,) = torch.autograd.grad(scores[called] - scores.mean(), detail)
-    dependence = cv2.GaussianBlur(_enlarged(gradient.norm(dim=1).numpy())[0].clip(0), (0, 0), _BLUR)
-    cells = network.locator(maps[0])[0].detach().sigmoid().numpy()
-    return _scaled(_enlarged(cells) * dependence)
+def sensitive_heat(network: Network, picture: np.ndarray, called: int) -> np.ndarray:
+    """For the called class alone: where its lead depends most on activations that stand out from the rest.
+
+    One gradient is noisy. Over mirrored and turned views the noise moves, and a lesion stays.
+    """
+    views = unchanged(len(_VIEWS))
+    views["flip"], views["degrees"] = np.transpose(_VIEWS)
+    shown = augment(as_batch(np.stack([picture] * len(views))), views)
+    maps, detail = network.maps_and_detail(shown.requires_grad_())
+    scores = network.scores(maps)
+    (gradient,) = torch.autograd.grad((scores[:, called] - scores.mean(1)).sum(), detail)
+    apart = functional.instance_norm(maps[0].detach())
+    both = torch.cat(
+        [
+            functional.interpolate(each.norm(dim=1, keepdim=True), _SIDE, mode="bicubic")
+            for each in (gradient, apart)
+        ],
+        1,
+    )
+    views["degrees"] *= 2 * views["flip"] - 1  # a mirrored view undoes itself
+    both = augment(both.clamp(min=0), views)
+    dependence, standing_out = (both / both.mean((2, 3), keepdim=True).clamp(min=1e-30)).sum(0).numpy()
+    heat = cv2.GaussianBlur(dependence, (0, 0), _BLUR) * standing_out
+    return (heat - np.median(heat)).clip(0) / max(heat.max(), 1e-12)  # an even map stays faint
 
 
 @torch.no_grad()
@@ -41,7 +60,9 @@ def silenced_heat(network: Network, decision: Decision, maps: list[Tensor]) -> n
         evidence.append(decision.evidence(read_maps(network, masked, decision.classifier is not None)))
     margins = np.concatenate(evidence)
     margins -= margins.mean(axis=1, keepdims=True)
-    return _scaled(_enlarged((margins[0] - margins[1:]).T.reshape(-1, side, side).astype(np.float32)))
+    drops = (margins[0] - margins[1:]).T.reshape(-1, side, side).astype(np.float32)
+    heat = np.stack([cv2.resize(drop, (_SIDE, _SIDE), interpolation=cv2.INTER_CUBIC) for drop in drops])
+    return heat.clip(0) / np.maximum(abs(heat).max(axis=(1, 2), keepdims=True), 1e-12)
 
 
 def within_box(heat: np.ndarray, box: tuple[float, float, float, float]) -> np.ndarray:
@@ -50,11 +71,3 @@ def within_box(heat: np.ndarray, box: tuple[float, float, float, float]) -> np.n
     scale, corner = np.array([right - left, bottom - top]), np.array([left, top])
     placing = np.column_stack([np.diag(scale), corner * _SIDE + (scale - 1) / 2])
     return np.stack([cv2.warpAffine(each, placing, (_SIDE, _SIDE)) for each in heat])
-
-
-def _enlarged(cells: np.ndarray) -> np.ndarray:
-    return np.stack([cv2.resize(each, (_SIDE, _SIDE), interpolation=cv2.INTER_CUBIC) for each in cells])
-
-
-def _scaled(heat: np.ndarray) -> np.ndarray:
-    return heat.clip(0) / np.maximum(abs(heat).max(axis=(1, 2), keepdims=True), 1e-12)

@@ -12,6 +12,7 @@ from medtl_gui.base.errors import MedTLError
 from medtl_gui.imaging.preprocessing import anatomy_box, network_picture
 from medtl_gui.imaging.scan import Frame
 from medtl_gui.learning.augmentation import as_batch
+from medtl_gui.learning.catalogue import BACKBONES
 from medtl_gui.learning.compute import Compute
 from medtl_gui.learning.inference import Readout, read_maps, readout_parts
 from medtl_gui.learning.network import Network
@@ -19,7 +20,7 @@ from medtl_gui.models.answer import Answer
 from medtl_gui.models.card import Card
 from medtl_gui.models.decision import Decision
 from medtl_gui.models.familiarity import Familiarity
-from medtl_gui.models.heat import located_heat, silenced_heat, within_box
+from medtl_gui.models.heat import sensitive_heat, silenced_heat, within_box
 
 BATCH = Compute().reading_batch  # pictures that are best answered together
 
@@ -52,15 +53,13 @@ class Model:
 
     def explain(self, frame: Frame) -> Answer:
         """With heat. A class's peak is at most its probability, so weak evidence looks weak."""
-        picture, network = self.picture(frame)[None], self.network
-        with torch.set_grad_enabled(network.locator is not None):
-            maps, detail = network.maps_and_detail(as_batch(picture).requires_grad_())
+        picture, network, by_classifier = self.picture(frame), self.network, bool(self.decision.classifier)
         with torch.no_grad():
-            answer = self.judge(picture, read_maps(network, maps, self.decision.classifier is not None))[0]
-        if network.locator is None:
-            heat = silenced_heat(network, self.decision, maps)
-        else:
-            heat = located_heat(network, maps, detail, answer.predicted)
+            maps = network.maps(as_batch(picture[None]))
+            answer = self.judge(picture[None], read_maps(network, maps, by_classifier))[0]
+        heat = silenced_heat(network, self.decision, maps)
+        if BACKBONES[self.card.backbone].light and not by_classifier:
+            heat[answer.predicted] = sensitive_heat(network, picture, answer.predicted)
         if self.card.crop:
             heat = within_box(heat, anatomy_box(frame))
         return replace(answer, heat=(heat * answer.probabilities[:, None, None]).astype(np.float32))

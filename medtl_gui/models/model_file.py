@@ -123,7 +123,7 @@ def _assemble(header: Header, tensors: Mapping[str, Tensor], name: str) -> Model
 
 
 def _network(card: Card, weights: Mapping[str, Tensor]) -> Network:
-    network = network_outline(card.backbone, len(card.classes), card.locator)
+    network = network_outline(card.backbone, len(card.classes))
     wanted = network.state_dict()
     _require(weights.keys() == wanted.keys())
     for key, each in wanted.items():

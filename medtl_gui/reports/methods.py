@@ -149,11 +149,6 @@ def _network(results: Results, recipe: Keys) -> list[str]:
         sentences.append(
             f"Its first {counted(recipe['frozen_layers'], 'layer')} (stem and blocks) stayed frozen."
         )
-    if recipe["locator"]:
-        sentences.append(
-            "A second head, for the overlay, scored each cell of a feature map, and was trained alongside on "
-            "the image labels by binary cross-entropy on its maximum."
-        )
     by_patient = recipe["sampling"] == "patients"
     if by_patient:
         sentences.append(

@@ -15,11 +15,8 @@ def test_more_effort_a_gpu_and_fewer_images_each_give_more_epochs():
     assert keys(images=40_000)["epochs"] < normal < keys(images=200)["epochs"] <= 40
 
 
-def test_only_grey_images_are_cropped_and_only_a_softmax_head_gets_a_locator():
+def test_only_grey_images_are_cropped():
     assert (keys()["crop"], keys(colour=True)["crop"]) == (True, False)
-    assert keys()["locator"]
-    assert not keys(classifier="logistic")["locator"]
-    assert not keys(backbone="alexnet")["locator"]
 
 
 def test_layers_with_rates_of_their_own_are_not_frozen():

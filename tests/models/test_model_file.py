@@ -127,7 +127,7 @@ def chain(nodes):
     ("classifier", "values", "arrays"),
     [
         (None, {"card": {"image_size": 50_000}}, {}),
-        (None, {"card": {"locator": True}}, {}),
+        (None, {"card": {"crop": "maybe"}}, {}),
         (None, {"card": {"backbone": "hf-hub:someone/network"}}, {}),
         (None, {"card": {"backbone": "alexnet"}}, {}),
         (None, {"card": {"classes": ["a", "a"]}}, {}),

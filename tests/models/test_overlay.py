@@ -1,15 +1,14 @@
+from copy import deepcopy
 from dataclasses import replace
 
 import cv2
 import numpy as np
 import pytest
-import torch
 
 from medtl_gui.base.progress import Progress
 from medtl_gui.experiments.recipe_files import load_recipe
 from medtl_gui.imaging.preprocessing import anatomy_box, network_picture
 from medtl_gui.imaging.scan import Frame
-from medtl_gui.learning.backbones import untrained_network
 from medtl_gui.learning.compute import Compute
 from medtl_gui.learning.fine_tuning import Examples, fine_tune
 from medtl_gui.learning.optimiser import TuningSettings
@@ -49,30 +48,30 @@ def test_a_crops_heat_goes_back_to_its_place():
     assert found == pytest.approx([0.8, 0.25], abs=0.003)
 
 
-def test_a_locator_learns_where_from_labels_alone_and_frozen_layers_stay(tmp_path):
-    random, labels = np.random.default_rng(0), np.arange(64) % 2
-    pictures = np.stack([network_picture(marked(random, each)[0], 64, crop=True) for each in labels])
-    torch.manual_seed(0)
-    network = untrained_network("resnet18", 2, locator=True)
-    before = {key: tensor.clone() for key, tensor in network.state_dict().items()}
-    keys = {"epochs": 8, "batch_size": 16, "frozen_layers": 3, "augmentation": "none", "sampling": "patients"}
-    settings = load_recipe("standard", keys).part(TuningSettings)
-    rows = np.arange(64)
-    fine_tune(
-        network, Examples(pictures, labels, rows, rows[:0], rows // 4), settings, Compute(), 0, Progress()
-    )
-    changed = {key for key, tensor in network.state_dict().items() if not torch.equal(tensor, before[key])}
-    assert not any(key.startswith(("body.conv1", "body.bn1", "body.layer1")) for key in changed)
-    assert {"body.layer2.0.conv1.weight", "locator.0.weight"} <= changed
-
+def test_the_overlay_finds_a_spot_from_labels_alone_and_frozen_layers_stay(tmp_path):
+    random, rows = np.random.default_rng(0), np.arange(64)
+    pictures = np.stack([network_picture(marked(random, row % 2)[0], 64, crop=True) for row in rows])
     model = lively_model()
-    card = model.card.model_copy(update={"backbone": "resnet18", "crop": True, "locator": True})
-    familiarity = replace(model.familiarity, centre=np.zeros(256), whitening=np.eye(256))
-    save_model(replace(model, card=card, network=network, familiarity=familiarity), tmp_path / "m.medtl")
+    network = deepcopy(model.network)
+    keys = {"epochs": 12, "batch_size": 16, "frozen_layers": 2, "sampling": "patients", "learning_rate": 3e-3}
+    settings = load_recipe("standard", keys).part(TuningSettings)
+    fine_tune(
+        network, Examples(pictures, rows % 2, rows, rows[:0], rows // 4), settings, Compute(), 0, Progress()
+    )
+    before, after = model.network.state_dict(), network.state_dict()
+    changed = [
+        name for name, keys in network.layers().items() if any((before[k] != after[k]).any() for k in keys)
+    ]
+    assert changed == list(network.layers())[2:]
+
+    save_model(
+        replace(model, card=model.card.model_copy(update={"crop": True}), network=network),
+        tmp_path / "m.medtl",
+    )
     model, misses = load_model(tmp_path / "m.medtl"), []
-    for label in labels[:12]:
-        frame, spot = marked(random, label, 400, 240)
+    for row in range(12):
+        frame, spot = marked(random, row % 2, 400, 240)
         answer = model.explain(frame)
         misses.append(np.hypot(*(answer.peak() - spot)))
-        assert answer.heat.max(axis=(1, 2)) == pytest.approx(answer.probabilities, rel=0.15)
+        assert (answer.heat.max(axis=(1, 2)) <= answer.probabilities + 1e-6).all()
     assert np.median(misses) < 0.12
