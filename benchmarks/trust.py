@@ -23,7 +23,7 @@ from medtl_gui.models.model import Model
 from medtl_gui.models.model_file import load_model
 
 DATA, BOX = SHARED / "data", ("left", "top", "right", "bottom")
-OTHER_MODALITIES = ("cr_", "dx_", "mg_", "xa_", "ct_", "us_", "nm_")
+OTHER_MODALITIES = ("cr_*", "xray_*", "*ct_*", "us_*", "nm_*")
 Row = tuple[str, str, str]
 
 
@@ -86,11 +86,7 @@ def of_run(run: Path, part: str, path: Path | None) -> Iterator[Row]:
         declined(model, frames_of(other, sheet(DATA / other / "labels.csv")[::8])),
         "99%",
     )
-    paths = [
-        each
-        for each in sorted((SHARED / "formats" / "files").iterdir())
-        if each.name.startswith(OTHER_MODALITIES)
-    ]
+    paths = [path for kind in OTHER_MODALITIES for path in (SHARED / "formats" / "files").glob(kind)]
     yield "other modalities declined", declined(model, (f for each in paths for f in frames(each))), "99%"
     for title, volume in (("NIfTI volume", next((DATA / "nifti").glob("*.nii*"))), ("MR series", SERIES)):
         yield f"slices of the {title} declined", declined(model, frames(volume, middle_only=False)), ""

@@ -16,9 +16,14 @@ _EARLY_LAYERS = 4  # they see the most pixels, so cost the most, and need the le
 class _Level(NamedTuple):
     epochs: int  # for the usual number of training images
     image_size: int
+    augmentation: str
 
 
-_LEVELS = {"low": _Level(10, 160), "normal": _Level(18, 192), "high": _Level(36, 224)}
+_LEVELS = {
+    "low": _Level(10, 160, "standard"),
+    "normal": _Level(14, 192, "strong"),
+    "high": _Level(32, 224, "strong"),
+}
 _ON_A_GPU = {"low": "normal", "normal": "high", "high": "high"}
 
 
@@ -44,6 +49,10 @@ def _by_effort(recipe: Recipe, compute: Compute, training_images: int, colour: b
         "sampling": "patients",
     }
     if light:
-        suited |= {"image_size": level.image_size, "learning_rate": 1.5e-3}
+        suited |= {
+            "image_size": level.image_size,
+            "learning_rate": 1.5e-3,
+            "augmentation": level.augmentation,
+        }
         suited["frozen_layers"] = 0 if recipe.rate_factors else _EARLY_LAYERS
     return suited

@@ -20,6 +20,7 @@ from medtl_gui.experiments.pictures import load_pictures
 from medtl_gui.experiments.planning import Job, Plan
 from medtl_gui.experiments.timing import Countdown, Timing
 from medtl_gui.learning.backbones import transferred_network
+from medtl_gui.learning.catalogue import BACKBONES
 from medtl_gui.learning.compute import available_devices
 from medtl_gui.learning.fine_tuning import CURVES, Examples, fine_tune
 from medtl_gui.learning.inference import Readout, read_out
@@ -51,6 +52,7 @@ class Fitter:
     ) -> None:
         self._plan, self._timing, self._progress, self._pictures = plan, timing, progress, pictures
         self._labels = plan.labels()
+        self._fine_texture = plan.recipe.effort != "fixed" and BACKBONES[plan.recipe.backbone].light
 
     def pictures(self) -> np.ndarray:
         if self._pictures is None:
@@ -137,7 +139,9 @@ class Fitter:
         exact.place(network)
 
         def read_piece(chosen: np.ndarray, progress: Progress) -> Arrays:
-            return vars(read_out(network, pictures, chosen, exact, progress, fuse=fuse))
+            return vars(
+                read_out(network, pictures, chosen, exact, progress, fuse=fuse, fine=self._fine_texture)
+            )
 
         whole: Arrays = {}
         length = _BATCHES_PER_PIECE * exact.reading_batch
@@ -172,6 +176,7 @@ class Fitter:
             image_size=recipe.image_size,
             enhancement=recipe.enhancement,
             crop=recipe.crop,
+            fine_texture=self._fine_texture,
             synthetic=self._plan.synthetic,
             recipe=recipe.model_dump() | used,
         )

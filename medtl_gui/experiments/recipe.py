@@ -60,7 +60,7 @@ class Recipe(CohortOptions):
     weight_decay: Probability = 0.05
     label_smoothing: float = Field(default=0.05, ge=0, lt=1)
     class_weighting: bool = True
-    augmentation: Literal["none", "flips", "standard", "302-fold"] = "standard"
+    augmentation: Literal["none", "flips", "standard", "strong", "302-fold"] = "standard"
     augmentation_share: float = Field(default=1, gt=0, le=1)  # of the 302 variants, per epoch
     compare_augmentation: bool = False
 

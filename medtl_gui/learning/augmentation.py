@@ -33,6 +33,7 @@ def augment(batch: Tensor, variants: np.ndarray | Tensor, noise: torch.Generator
 
     table = variants if isinstance(variants, Tensor) else batch.new_tensor(as_table(variants))
     steps: list[tuple[list[str], Callable[[Tensor, _Columns], Tensor]]] = [
+        (["red", "blue", "saturation"], _tint),
         (["gamma", "gain"], _tone),
         (["flip", "degrees", "scale", "right", "down"], _warp),
         (["noise"], add_noise),
@@ -54,6 +55,13 @@ def _changed_rows(table: Tensor, fields: list[str]) -> np.ndarray:
 
 def _columns(table: Tensor) -> _Columns:
     return dict(zip(FIELDS, table.T[..., None, None, None], strict=True))
+
+
+def _tint(pictures: Tensor, variant: _Columns) -> Tensor:
+    if pictures.shape[1] != 3:
+        return pictures
+    gains = 1 + torch.cat([variant["red"], torch.zeros_like(variant["red"]), variant["blue"]], 1)
+    return pictures.lerp_(pictures.mean(1, keepdim=True), -variant["saturation"]).mul_(gains).clamp_(0, 1)
 
 
 def _tone(pictures: Tensor, variant: _Columns) -> Tensor:

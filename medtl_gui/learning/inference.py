@@ -16,20 +16,23 @@ from medtl_gui.learning.network import Network
 class Readout:
     scores: np.ndarray  # the head's logits
     fused: np.ndarray  # the last two stages side by side; no columns unless asked for
-    texture: np.ndarray  # the first map's channel means, by which unfamiliar pictures are known
+    texture: np.ndarray  # statistics of a map's channels, by which unfamiliar pictures are known
 
     def __getitem__(self, rows: np.ndarray) -> "Readout":
         return Readout(self.scores[rows], self.fused[rows], self.texture[rows])
 
 
-def readout_parts(network: Network, maps: list[Tensor], fuse: bool) -> tuple[Tensor, ...]:
+def readout_parts(network: Network, maps: list[Tensor], fuse: bool, fine: bool) -> tuple[Tensor, ...]:
+    """Fine-tuning teaches late layers to ignore much, so a `fine` texture tells strange pictures better."""
     stages = network.stages(maps)
     fused = torch.cat(stages, 1) if fuse else stages[0][:, :0]
-    return network.head(stages[1]), fused, maps[0].mean((2, 3))
+    means = (maps[0] if fine else maps[-2:][0]).mean((2, 3), keepdim=True)
+    spreads = [(maps[0] - means).square().mean((2, 3)).sqrt()] if fine else []
+    return network.head(stages[1]), fused, torch.cat([means.flatten(1), *spreads], 1)
 
 
-def read_maps(network: Network, maps: list[Tensor], fuse: bool) -> Readout:
-    return Readout(*(part.float().cpu().numpy() for part in readout_parts(network, maps, fuse)))
+def read_maps(network: Network, maps: list[Tensor], fuse: bool, fine: bool = False) -> Readout:
+    return Readout(*(part.float().cpu().numpy() for part in readout_parts(network, maps, fuse, fine)))
 
 
 @torch.inference_mode()
@@ -41,6 +44,7 @@ def read_out(
     progress: Progress,
     *,
     fuse: bool = False,
+    fine: bool = False,
     stage: str = "",
 ) -> Readout:
     network.eval()
@@ -56,7 +60,7 @@ def read_out(
                 batch = compute.upload(pictures[rows[start:end]]) if ahead is None else ahead
                 maps = network.maps(as_batch(batch))
                 ahead = compute.upload(pictures[rows[end : end + size]])  # gathered while a GPU works
-                parts = vars(read_maps(network, maps, fuse)).values()
+                parts = vars(read_maps(network, maps, fuse, fine)).values()
         except torch.OutOfMemoryError as error:
             if size == 1:
                 raise out_of_memory() from error

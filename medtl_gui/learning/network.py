@@ -18,11 +18,11 @@ class Network(nn.Module, ABC):
 
     @abstractmethod
     def maps(self, pictures: Tensor) -> list[Tensor]:
-        """The last activations that still have a position, each (n, channels, rows, columns)."""
+        """Activations that still have a position, the finest first, each (n, channels, rows, columns)."""
 
     @abstractmethod
     def stages(self, maps: list[Tensor]) -> tuple[Tensor, Tensor]:
-        """The last two stages as vectors: AlexNet's FC6 and FC7."""
+        """The last two stages as vectors: AlexNet's FC6 and FC7. They use only the last two maps."""
 
     @abstractmethod
     def layers(self) -> dict[str, list[str]]:
@@ -33,11 +33,6 @@ class Network(nn.Module, ABC):
 
     def scores(self, maps: list[Tensor]) -> Tensor:
         return self.head(self.stages(maps)[1])
-
-    def maps_and_detail(self, pictures: Tensor) -> tuple[list[Tensor], Tensor]:
-        """With the finest activations that are of use to an overlay."""
-        maps = self.maps(pictures)
-        return maps, maps[0]
 
     def replaced_layers(self, setting: str) -> list[str]:
         return list(self.layers())[-1 - SETTINGS.index(setting) :]

@@ -38,19 +38,16 @@ class TimmNetwork(Network):
         nn.init.zeros_(self.head.bias)
 
     def maps(self, pictures: Tensor) -> list[Tensor]:
-        return self.maps_and_detail(pictures)[0]
-
-    def maps_and_detail(self, pictures: Tensor) -> tuple[list[Tensor], Tensor]:
         last = self.body.forward_features(self.standardised(pictures))
         detail, earlier = map(vars(_passing).pop, ("detail", "earlier"))
-        return [self._patches(each) if self._transformer else each for each in (earlier, last)], detail
+        return [self._patches(each) if self._transformer else each for each in (detail, earlier, last)]
 
     def _patches(self, tokens: Tensor) -> Tensor:
         patches = tokens[:, self.body.num_prefix_tokens :].transpose(1, 2)
         return patches.unflatten(2, (round(patches.shape[2] ** 0.5), -1))
 
     def stages(self, maps: list[Tensor]) -> tuple[Tensor, Tensor]:
-        earlier, last = maps
+        earlier, last = maps[-2:]
         pooled = last.mean((2, 3)) if self._transformer else self.body.forward_head(last, pre_logits=True)
         return earlier.mean((2, 3)), pooled
 

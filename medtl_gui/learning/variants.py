@@ -2,8 +2,9 @@
 
 import numpy as np
 
-# Shifts are fractions of the side; noise is a standard deviation on a 0..1 scale.
-FIELDS = ("flip", "degrees", "scale", "right", "down", "gamma", "gain", "noise")
+# Shifts are fractions of the side; noise is a standard deviation on a 0..1 scale. The last three are
+# relative changes, which a grey picture ignores.
+FIELDS = ("flip", "degrees", "scale", "right", "down", "gamma", "gain", "noise", "red", "blue", "saturation")
 VARIANT = np.dtype([(name, np.float32) for name in FIELDS])
 PAPER_KINDS = ("noise", "scale", "shift", "rotation", "gamma")
 PAPER_FOLD = (1 + 30 * len(PAPER_KINDS)) * 2
@@ -45,6 +46,17 @@ def random_variants(kind: str, count: int, colour: bool, random: np.random.Gener
         variants["right"], variants["down"] = random.uniform(-0.06, 0.06, (2, count))
         variants["gamma"] = np.exp(random.uniform(-0.3, 0.3, count))
         variants["gain"] = random.uniform(0.85, 1.15, count)
+    if kind == "strong":
+        variants["degrees"] = random.uniform(-180, 180, count)
+        variants["scale"] = np.exp(random.uniform(-0.2, 0.15 if colour else 0.35, count))
+        variants["right"], variants["down"] = random.uniform(-0.06, 0.06, (2, count))
+        variants["gamma"] = np.exp(random.uniform(-0.45, 0.45, count))
+        variants["gain"] = random.uniform(0.75, 1.25, count)
+        variants["red"], variants["blue"], variants["saturation"] = random.uniform(-1, 1, (3, count)) * [
+            [0.1],
+            [0.15],
+            [0.3],
+        ]
     # Resampling blurs. A network that met only blurred pictures is thrown by sharp ones.
     sharp = random.random(count) < _SHARP_SHARE
     variants["degrees"][sharp] = 90 * random.integers(0, 4 if colour else 1, sharp.sum())

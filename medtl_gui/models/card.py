@@ -66,6 +66,7 @@ class Card(BaseModel):
     grey: bool = True  # it learned from such images; saving copies both from the Familiarity
     colour: bool = True
     chosen_slices_only: bool = False  # never chosen, or swept over a study, unasked
+    fine_texture: bool = False  # which statistics its Familiarity is of
     crop: bool = False  # frames are cut to their anatomy
 
     @field_validator("recipe")

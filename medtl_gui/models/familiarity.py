@@ -12,7 +12,7 @@ _BLANK = 2  # levels of standard deviation
 
 @dataclass(frozen=True)
 class Familiarity:
-    """A Mahalanobis distance on channel means, and whether grey and colour pictures were seen."""
+    """A Mahalanobis distance on channel statistics, and whether grey and colour pictures were seen."""
 
     centre: np.ndarray
     whitening: np.ndarray

@@ -28,17 +28,12 @@ def sensitive_heat(network: Network, picture: np.ndarray, called: int) -> np.nda
     views = unchanged(len(_VIEWS))
     views["flip"], views["degrees"] = np.transpose(_VIEWS)
     shown = augment(as_batch(np.stack([picture] * len(views))), views)
-    maps, detail = network.maps_and_detail(shown.requires_grad_())
+    maps = network.maps(shown.requires_grad_())
     scores = network.scores(maps)
-    (gradient,) = torch.autograd.grad((scores[:, called] - scores.mean(1)).sum(), detail)
-    apart = functional.instance_norm(maps[0].detach())
-    both = torch.cat(
-        [
-            functional.interpolate(each.norm(dim=1, keepdim=True), _SIDE, mode="bicubic")
-            for each in (gradient, apart)
-        ],
-        1,
-    )
+    (gradient,) = torch.autograd.grad((scores[:, called] - scores.mean(1)).sum(), maps[0])
+    apart = functional.instance_norm(maps[1].detach())
+    strengths = (each.norm(dim=1, keepdim=True) for each in (gradient, apart))
+    both = torch.cat([functional.interpolate(each, _SIDE, mode="bicubic") for each in strengths], 1)
     views["degrees"] *= 2 * views["flip"] - 1  # a mirrored view undoes itself
     both = augment(both.clamp(min=0), views)
     dependence, standing_out = (both / both.mean((2, 3), keepdim=True).clamp(min=1e-30)).sum(0).numpy()
@@ -55,8 +50,8 @@ def silenced_heat(network: Network, decision: Decision, maps: list[Tensor]) -> n
     side = min(maps[-1].shape[-1], _MOST_CELLS)
     kept = 1 - torch.cat([torch.zeros(1, side * side), torch.eye(side * side)]).view(-1, 1, side, side)
     evidence = []
-    for block in blocks(len(kept), sum(each.numel() for each in maps)):
-        masked = [each * functional.adaptive_avg_pool2d(kept[block], each.shape[-1]) for each in maps]
+    for block in blocks(len(kept), sum(each.numel() for each in maps[-2:])):
+        masked = [each * functional.adaptive_avg_pool2d(kept[block], each.shape[-1]) for each in maps[-2:]]
         evidence.append(decision.evidence(read_maps(network, masked, decision.classifier is not None)))
     margins = np.concatenate(evidence)
     margins -= margins.mean(axis=1, keepdims=True)

@@ -56,7 +56,9 @@ class Model:
         picture, network, by_classifier = self.picture(frame), self.network, bool(self.decision.classifier)
         with torch.no_grad():
             maps = network.maps(as_batch(picture[None]))
-            answer = self.judge(picture[None], read_maps(network, maps, by_classifier))[0]
+            answer = self.judge(
+                picture[None], read_maps(network, maps, by_classifier, self.card.fine_texture)
+            )[0]
         heat = silenced_heat(network, self.decision, maps)
         if BACKBONES[self.card.backbone].light and not by_classifier:
             heat[answer.predicted] = sensitive_heat(network, picture, answer.predicted)
@@ -74,7 +76,8 @@ class Model:
 
     def readout(self, batch: Tensor) -> tuple[Tensor, ...]:
         """A Readout's parts: all that the network is asked, in a form that can be traced."""
-        return readout_parts(self.network, self.network.maps(batch), self.decision.classifier is not None)
+        fuse = self.decision.classifier is not None
+        return readout_parts(self.network, self.network.maps(batch), fuse, self.card.fine_texture)
 
     def judge(self, pictures: np.ndarray, readout: Readout) -> list[Answer]:
         probabilities = self.decision.probabilities(readout)

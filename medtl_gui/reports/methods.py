@@ -27,6 +27,7 @@ _AUGMENTATIONS = {
     "none": "were not augmented",
     "flips": "were augmented with flips and rotations",
     "standard": "were augmented with flips, rotation, scale, shift, gamma and gain",
+    "strong": "were augmented with flips, any rotation, scale, shift, gamma, gain and, if in colour, tint",
     "302-fold": "were augmented 302-fold with a horizontal flip, noise, scale, shift, rotation and gamma",
 }
 _SETTINGS = {"E": "last layer", "D": "last two layers or blocks", "C": "last three layers or blocks"}

@@ -17,6 +17,7 @@ from medtl_gui.ui.worker import Worker
 
 _KINDS = {
     "standard": "Flips, rotation, zoom, shift and brightness",
+    "strong": "Stronger: any rotation, and changes of colour too",
     "flips": "Flips and rotation only",
     "302-fold": "302 variants of each image (Wang 2019)",
     "none": "None",
