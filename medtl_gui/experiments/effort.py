@@ -27,8 +27,13 @@ _LEVELS = {
 _ON_A_GPU = {"low": "normal", "normal": "high", "high": "high"}
 
 
+def suited_recipe(recipe: Recipe, compute: Compute, training_images: int, colour: bool) -> Recipe:
+    """Keys that the recipe sets stay as they are."""
+    suited = suited_keys(recipe, compute, training_images, colour)
+    return recipe.model_copy(update={key: suited[key] for key in suited.keys() - recipe.model_fields_set})
+
+
 def suited_keys(recipe: Recipe, compute: Compute, training_images: int, colour: bool) -> dict[str, Any]:
-    """Planning takes those that the recipe leaves unset."""
     backbone = BACKBONES[recipe.backbone]
     suited: dict[str, Any] = {"image_size": backbone.image_size, "learning_rate": backbone.learning_rate}
     if recipe.augmentation == "302-fold":

@@ -13,7 +13,7 @@ from medtl_gui.base.progress import Progress
 from medtl_gui.cohorts.cohort import AuditedCohort
 from medtl_gui.cohorts.fingerprints import already_seen
 from medtl_gui.cohorts.splits import Split, SplitPlan, plan_splits
-from medtl_gui.experiments.effort import suited_keys
+from medtl_gui.experiments.effort import suited_recipe
 from medtl_gui.experiments.practice import is_practice
 from medtl_gui.experiments.recipe import Recipe
 from medtl_gui.experiments.spreading.connecting import connect
@@ -148,9 +148,8 @@ def plan_experiment(
 
 
 def _resolved(recipe: Recipe, cohort: AuditedCohort, compute: Compute, training_images: int) -> Recipe:
-    suited = suited_keys(recipe, compute, training_images, cohort.colour)
-    settled = {key: value for key, value in suited.items() if key not in recipe.model_fields_set}
-    settled |= {"device": compute.device, "precision": compute.precision, "scheduler": ""}
+    recipe = suited_recipe(recipe, compute, training_images, cohort.colour)
+    settled: dict[str, object] = {"device": compute.device, "precision": compute.precision, "scheduler": ""}
     settled["positive_class"] = _positive_class(recipe.positive_class, cohort.classes)
     settled["compare_augmentation"] = (
         recipe.compare_augmentation and recipe.augmentation != "none" and recipe.epochs > 0

@@ -20,6 +20,7 @@ CLASSES = (
 RECIPE_CHANGES = {
     "name": "practice",
     "question": "Which kind of drawn practice image is this?",
+    "effort": "low",
     "epochs": 6,
     "batch_size": 16,
     "image_size": 160,

@@ -13,8 +13,15 @@ from pathlib import Path
 from medtl_gui.base.errors import MedTLError
 from medtl_gui.base.files import atomic_path
 from medtl_gui.base.paths import resource, user_path
-from medtl_gui.models.names import LONGEST_NAME, SUFFIX, checked_name, file_name, name_key, tidy_name
-from medtl_gui.models.names import model_name
+from medtl_gui.models.names import (
+    LONGEST_NAME,
+    SUFFIX,
+    checked_name,
+    file_name,
+    model_name,
+    name_key,
+    tidy_name,
+)
 
 DAYS_KEPT = 30  # of a removed model
 _STARTER = " (starter)"

@@ -16,6 +16,7 @@ from medtl_gui.ui.wizard.recipe_form import RecipeForm, Row
 from medtl_gui.ui.worker import Worker
 
 _KINDS = {
+    "": "Automatic",
     "standard": "Flips, rotation, zoom, shift and brightness",
     "strong": "Stronger: any rotation, and changes of colour too",
     "flips": "Flips and rotation only",

@@ -27,7 +27,10 @@ class Draft:
         """The key's value, even while other keys do not fit together."""
         from medtl_gui.experiments.recipe import Recipe
 
-        return (self.base | self.changes).get(key, Recipe.model_fields[key].default)
+        values = self.base | self.changes
+        if key == "augmentation" and values.get("effort", "fixed") != "fixed":
+            return values.get(key, "")  # the effort chooses it
+        return values.get(key, Recipe.model_fields[key].default)
 
     def change(self, key: str, value: Any) -> None:
         """An empty text goes back to the recipe's own value."""

@@ -62,10 +62,13 @@ def preview_augmentation(
     import numpy as np
     import torch
 
+    from medtl_gui.experiments.effort import suited_recipe
     from medtl_gui.experiments.pictures import load_pictures
     from medtl_gui.learning.augmentation import as_batch, augment
+    from medtl_gui.learning.compute import choose_compute
     from medtl_gui.learning.variants import examples_of
 
+    recipe = suited_recipe(recipe, choose_compute(), len(cohort.samples), cohort.colour)
     random = np.random.default_rng(draw)
     sample = cohort.samples[random.integers(len(cohort.samples))]
     picture = load_pictures([sample], recipe.image_size, recipe.enhancement, progress, recipe.crop)
