@@ -19,10 +19,10 @@ class _Level(NamedTuple):
     augmentation: str
 
 
-_LEVELS = {
-    "low": _Level(10, 160, "standard"),
-    "normal": _Level(14, 192, "strong"),
-    "high": _Level(32, 224, "strong"),
+_LEVELS = {  # for grey images, and for colour
+    "low": (_Level(10, 160, "standard"), _Level(10, 160, "standard")),
+    "normal": (_Level(18, 192, "standard"), _Level(14, 192, "strong")),
+    "high": (_Level(36, 224, "standard"), _Level(32, 224, "strong")),
 }
 _ON_A_GPU = {"low": "normal", "normal": "high", "high": "high"}
 
@@ -45,7 +45,7 @@ def suited_keys(recipe: Recipe, compute: Compute, training_images: int, colour: 
 
 
 def _by_effort(recipe: Recipe, compute: Compute, training_images: int, colour: bool) -> dict[str, Any]:
-    level = _LEVELS[recipe.effort if compute.on_cpu else _ON_A_GPU[recipe.effort]]
+    level = _LEVELS[recipe.effort if compute.on_cpu else _ON_A_GPU[recipe.effort]][colour]
     light = BACKBONES[recipe.backbone].light
     epochs = level.epochs / (1 if light else 3) * math.sqrt(_USUAL_IMAGES / training_images)
     suited = {
