@@ -1,5 +1,6 @@
 """The workers of a Dask cluster. Its scheduler imports this module too, so torch is imported late."""
 
+import asyncio
 import queue
 import time
 import uuid
@@ -8,7 +9,7 @@ from concurrent.futures import CancelledError
 from typing import TYPE_CHECKING
 
 import numpy as np
-from distributed import Client, Future, KilledWorker, get_worker
+from distributed import Client, Future, KilledWorker, Security, comm, get_worker
 
 from medtl_gui import __version__
 from medtl_gui.base.errors import MedTLError
@@ -32,6 +33,7 @@ class ClusterWorkers:
 
     def __init__(self, address: str) -> None:
         try:
+            asyncio.run(asyncio.wait_for(_greet(address), CONNECTING_SECONDS))
             self._client = Client(address, timeout=CONNECTING_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
             raise MedTLError(
@@ -72,6 +74,12 @@ class ClusterWorkers:
             progress.check()
             time.sleep(_POLL_SECONDS)
         return future
+
+
+async def _greet(address: str) -> None:
+    """A Client waits for ever on a port that accepts it and says nothing."""
+    line = await comm.connect(address, CONNECTING_SECONDS, **Security().get_connection_args("client"))
+    await line.close()
 
 
 def _work(

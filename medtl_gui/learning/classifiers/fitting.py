@@ -114,7 +114,7 @@ class _Fitter:
         fitted = self._fit(np.arange(len(self._train.labels)))
         known = fitted.taught[validation.labels]
         labels = (fitted.taught.cumsum() - 1)[validation.labels[known]]
-        arrays = {}
+        arrays: Arrays = {}
         for name, scores in self._scores(fitted, validation.features[known]).items():
             with self._charged_to([name]):
                 temperature = fit_temperature(scores, labels) if len(labels) else 1.0
