@@ -32,7 +32,7 @@ def read_recipe(source: str) -> dict[str, Any]:
         values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except UnicodeDecodeError as error:
         raise MedTLError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise MedTLError(f"{path} is not valid TOML: {error}.") from error
     check_format_version(path, values.pop("format", FORMAT), FORMAT)
     if not values:
@@ -65,6 +65,8 @@ def parse_changes(settings: Iterable[str]) -> dict[str, Any]:
         if not equals:
             raise MedTLError(f'"{setting}" is not of the form KEY=VALUE.')
         if key.startswith("rate_factors."):
+            if not isinstance(changes.get("rate_factors", {}), dict):
+                raise MedTLError("Set each factor as rate_factors.LAYER=VALUE.")
             changes["rate_factors"] = changes.get("rate_factors", {}) | {key.partition(".")[2]: value}
         else:
             changes[key.lower().replace("-", "_")] = value

@@ -89,8 +89,16 @@ def test_a_cluster_repeats_a_killed_workers_run_and_equals_a_serial_run(
 
 
 def test_cancelling_stops_the_workers_and_takes_the_images_back(cluster, drawn, keys, tmp_path):
+    cluster.wait_for_workers(2, timeout=60)
     plan = make_plan(drawn, "standard", keys | {"epochs": 1000}, cluster.scheduler.address)
-    progress = Progress(lambda e: isinstance(e, Point) and all(busy(cluster).values()) and progress.cancel())
+    patience = time.monotonic() + 90
+
+    def cancel_once_both_work(event):
+        assert time.monotonic() < patience
+        if isinstance(event, Point) and all(busy(cluster).values()):
+            progress.cancel()
+
+    progress = Progress(cancel_once_both_work)
     with pytest.raises(Cancelled):
         train(plan, TIMING, tmp_path, progress)
     deadline = time.monotonic() + 60

@@ -98,7 +98,7 @@ def test_a_model_from_a_later_release_asks_for_an_update(drawn_model, tmp_path, 
 
 def test_installing_twice_keeps_both(drawn_model):
     first, second = install_model(drawn_model), install_model(drawn_model)
-    assert {model.path for model in installed_models()} == {first, second}
+    assert {model.path for model in installed_models() if not model.starter} == {first, second}
     assert find_model(second.stem) == second != first
 
 

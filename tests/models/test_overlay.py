@@ -1,5 +1,4 @@
 from copy import deepcopy
-from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -13,8 +12,10 @@ from medtl_gui.learning.compute import Compute
 from medtl_gui.learning.fine_tuning import Examples, fine_tune
 from medtl_gui.learning.optimiser import TuningSettings
 from medtl_gui.models.heat import within_box
-from medtl_gui.models.model_file import load_model, save_model
-from tests.models.lively import lively_model
+from medtl_gui.models.library import find_model
+from medtl_gui.models.model_file import load_model
+from tests.models.lively import blobs, lively_model
+from tests.training import rows_of
 
 
 def marked(random, label, width=100, height=100):
@@ -48,30 +49,41 @@ def test_a_crops_heat_goes_back_to_its_place():
     assert found == pytest.approx([0.8, 0.25], abs=0.003)
 
 
-def test_the_overlay_finds_a_spot_from_labels_alone_and_frozen_layers_stay(tmp_path):
-    random, rows = np.random.default_rng(0), np.arange(64)
-    pictures = np.stack([network_picture(marked(random, row % 2)[0], 64, crop=True) for row in rows])
-    model = lively_model()
-    network = deepcopy(model.network)
-    keys = {"epochs": 12, "batch_size": 16, "frozen_layers": 2, "sampling": "patients", "learning_rate": 3e-3}
+def test_frozen_layers_keep_their_weights_and_statistics():
+    before, rows = lively_model().network, np.arange(8)
+    after, keys = deepcopy(before), {"epochs": 1, "frozen_layers": 4, "sampling": "patients"}
     settings = load_recipe("standard", keys).part(TuningSettings)
     fine_tune(
-        network, Examples(pictures, rows % 2, rows, rows[:0], rows // 4), settings, Compute(), 0, Progress()
+        after, Examples(blobs(8), rows % 2, rows, rows[:0], rows // 4), settings, Compute(), 0, Progress()
     )
-    before, after = model.network.state_dict(), network.state_dict()
-    changed = [
-        name for name, keys in network.layers().items() if any((before[k] != after[k]).any() for k in keys)
-    ]
-    assert changed == list(network.layers())[2:]
+    old, new = before.state_dict(), after.state_dict()
+    changed = [name for name, keys in after.layers().items() if any((old[k] != new[k]).any() for k in keys)]
+    assert changed == list(after.layers())[4:]
 
-    save_model(
-        replace(model, card=model.card.model_copy(update={"crop": True}), network=network),
-        tmp_path / "m.medtl",
-    )
-    model, misses = load_model(tmp_path / "m.medtl"), []
-    for row in range(12):
-        frame, spot = marked(random, row % 2, 400, 240)
-        answer = model.explain(frame)
-        misses.append(np.hypot(*(answer.peak() - spot)))
+
+@pytest.mark.parametrize(("left", "top", "width", "height"), [(0, 0, 512, 512), (150, 0, 700, 560)])
+def test_the_brain_starter_points_at_meningiomas_wherever_they_lie_in_the_frame(
+    shared, left, top, width, height
+):
+    model, folder, hits = load_model(find_model("brain-tumour-type")), shared / "data" / "brain", []
+    for row in [row for row in rows_of(folder / "labels.csv") if row["label"] == "meningioma"][::45]:
+        pixels = np.zeros((height, width), np.uint8)
+        pixels[top : top + 512, left : left + 512] = cv2.resize(
+            cv2.imread(str(folder / row["file"]), 0), (512, 512)
+        )
+        answer = model.explain(Frame(pixels))
+        x, y = (np.multiply(answer.peak(), (width, height)) - (left, top)) / 512
+        hits.append(
+            float(row["left"]) <= x <= float(row["right"]) and float(row["top"]) <= y <= float(row["bottom"])
+        )
         assert (answer.heat.max(axis=(1, 2)) <= answer.probabilities + 1e-6).all()
-    assert np.median(misses) < 0.12
+    assert np.mean(hits) > 0.7
+
+
+def test_each_starter_is_small_and_declines_the_others_images(shared):
+    for name, other in (("capsule", "brain"), ("brain-tumour-type", "capsule")):
+        model, files = load_model(find_model(name)), sorted((shared / "data" / other).glob("*/*.jpg"))[::400]
+        frames = [Frame(cv2.imread(str(file))[..., ::-1].copy()) for file in files]
+        assert {answer.label for answer in model.answer(list(map(model.picture, frames)))} == {"unfamiliar"}
+        assert find_model(name).stat().st_size < 25e6
+        assert all((model.card.credit, model.card.applies_to, model.card.figures, model.card.weaknesses))

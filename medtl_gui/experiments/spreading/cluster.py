@@ -41,6 +41,7 @@ class ClusterWorkers:
                 "has the form tcp://HOST:8786."
             ) from error
         self.reports: queue.SimpleQueue[Report] = queue.SimpleQueue()
+        self._submitted = 0
         self._topic = f"medtl-{uuid.uuid4().hex}"
         self._client.subscribe_topic(self._topic, lambda event: self.reports.put(event[1]))
 
@@ -59,7 +60,13 @@ class ClusterWorkers:
 
     def submit(self, job: "Job", setting: str) -> Future:
         task = (__version__, self._topic, self._briefed, self._parcels, self._shape, job.key, setting)
-        return self._client.submit(_work, *task, pure=False)
+        # Only a preference. Without it, Dask leaves jobs queued on the one worker that has the images.
+        workers = sorted(self._client.nthreads())
+        self._submitted += 1
+        preferred = [workers[self._submitted % len(workers)]] if workers else None
+        return self._client.submit(
+            _work, *task, pure=False, workers=preferred, allow_other_workers=bool(workers)
+        )
 
     def close(self) -> None:
         """The scheduler then drops the images, and cancels the jobs."""

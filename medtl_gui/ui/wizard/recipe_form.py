@@ -57,9 +57,10 @@ class RecipeForm(QWidget):
                 elif isinstance(control, QCheckBox):
                     control.setChecked(value is True)
                 elif isinstance(control, QLineEdit | QPlainTextEdit):
-                    if not control.hasFocus():
-                        put = control.setText if isinstance(control, QLineEdit) else control.setPlainText
-                        put(str(draft.changes.get(row.key, "")))
+                    one_line, text = isinstance(control, QLineEdit), str(draft.changes.get(row.key, ""))
+                    typed = control.property("text" if one_line else "plainText")
+                    if not control.hasFocus() and typed.strip() != text:
+                        control.setProperty("text" if one_line else "plainText", text)
                     control.setPlaceholderText(self._own_value(row))
 
     def _own_value(self, row: Row) -> str:
