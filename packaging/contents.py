@@ -85,19 +85,29 @@ def is_used(entry: Entry) -> bool:
     return not _UNUSED_FILES.match(name)
 
 
+def with_own_libraries(binaries: list[Entry]) -> list[Entry]:
+    """Where the environment and the system both have a library, Python was built for the environment's."""
+    own = Path(sys.prefix, "lib")
+    return [
+        (name, str(own / name) if _is_systems(source) and (own / name).is_file() else source, kind)
+        for name, source, kind in binaries
+    ]
+
+
+def _is_systems(source: str) -> bool:
+    return bool(re.match(r"(/usr)?/lib(64|/[\w-]+-gnu)?/lib[^/]*$", source))
+
+
 def without_desktop_libraries(binaries: list[Entry]) -> list[Entry]:
     """Leave out the Linux system's libraries that only Qt asks for: fonts, X11, D-Bus and the like."""
     from PyInstaller.depend.bindepend import get_imports
-
-    def is_systems(source: str) -> bool:
-        return bool(re.match(r"(/usr)?/lib(64|/[\w-]+-gnu)?/lib[^/]*$", source))
 
     qt = [source for name, source, _ in binaries if name.startswith("PySide6")]
     desktops = {name for source in qt for name, _ in get_imports(source)}
     return [
         (name, source, kind)
         for name, source, kind in binaries
-        if not (is_systems(source) and name in desktops) or _SELDOM_INSTALLED.match(name)
+        if not (_is_systems(source) and name in desktops) or _SELDOM_INSTALLED.match(name)
     ]
 
 

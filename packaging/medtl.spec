@@ -54,7 +54,8 @@ needless = {"pyi_rth_mplconfig", *["pyi_rth_pyside6"] * (sys.platform == "linux"
 scripts = [script for script in analysis.scripts if script[0] not in needless]
 binaries = analysis.binaries
 if sys.platform == "linux":
-    binaries = contents.each_library_once(contents.without_desktop_libraries(binaries))
+    binaries = contents.without_desktop_libraries(contents.with_own_libraries(binaries))
+    binaries = contents.each_library_once(binaries)
 files = list(filter(contents.is_used, [*binaries, *analysis.datas]))
 
 icon = contents.draw_icon(edition.work / "medtl.png")

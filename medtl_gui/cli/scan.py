@@ -30,7 +30,9 @@ _MOST_PRINTED = 20
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help="a .medtl file, or an installed model's name")
     parser.add_argument("path", type=Path, metavar="PATH", help="a video, a folder of frames or a volume")
-    parser.add_argument("--frame", type=int, metavar="N", help="ask about this frame alone, counted from 0")
+    parser.add_argument(
+        "--frame", type=int, metavar="N", help="ask about this frame alone, the viewer's number less 1"
+    )
     parser.add_argument("--csv", type=Path, metavar="OUT", help="write a row for every frame")
     parser.add_argument("--pdf", type=Path, metavar="OUT", help="write a report")
     parser.add_argument("--dicom", type=Path, metavar="FOLDER", help="write captures and a structured report")

@@ -157,7 +157,7 @@ class Fitter:
         return Readout(**whole)
 
     def familiarity(self, train: Readout, unseen: Readout, train_rows: np.ndarray) -> Familiarity:
-        return Familiarity.fit(train.texture, unseen.texture, self._colours[train_rows])
+        return Familiarity.fit(train.texture, unseen.texture, self._colours[train_rows], self._fine_texture)
 
     @cached_property
     def _colours(self) -> np.ndarray:

@@ -7,6 +7,7 @@ import numpy as np
 
 _SHRINKAGE = 0.05
 _MARGIN = 1.5  # times the distance that 19 in 20 validation pictures keep within
+_GREY_MARGIN = 1.25  # for fine textures: other grey scans lie close, and no video codec blurs a slice
 _BLANK = 2  # levels of standard deviation
 
 
@@ -21,13 +22,16 @@ class Familiarity:
     colour: bool
 
     @classmethod
-    def fit(cls, train: np.ndarray, validation: np.ndarray, in_colour: np.ndarray) -> Self:
+    def fit(
+        cls, train: np.ndarray, validation: np.ndarray, in_colour: np.ndarray, fine: bool = False
+    ) -> Self:
         covariance = np.cov(train, rowvar=False)
         spread = np.sqrt(covariance.diagonal() + _SHRINKAGE * covariance.diagonal().mean() + 1e-12)
         values, vectors = np.linalg.eigh(covariance / np.outer(spread, spread))
         whitening = (vectors / np.sqrt(values.clip(0) + _SHRINKAGE) / spread[:, None]).astype(np.float32)
         centre = train.mean(axis=0)
-        limit = _MARGIN * np.quantile(_distances(validation, centre, whitening), 0.95)
+        margin = _GREY_MARGIN if fine and not in_colour.any() else _MARGIN
+        limit = margin * np.quantile(_distances(validation, centre, whitening), 0.95)
         return cls(centre, whitening, float(limit), grey=not in_colour.all(), colour=bool(in_colour.any()))
 
     def declines(self, pictures: np.ndarray, texture: np.ndarray) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -177,6 +177,7 @@ def gather(
             findings.append(_remark(entry, len(findings) + 1, label, scores))
         else:
             others.append(_remark(entry, 0, "", scores))
+    findings = [_shown_elsewhere(each, others, scores) for each in findings]
     others.sort(key=lambda each: each.first)
     unlisted = max(0, unreviewed - MOST_UNREVIEWED)
     code = case_code(scan.files()[0])
@@ -220,6 +221,19 @@ def _remark(entry: Entry, number: int, label: str, scores: Scores) -> Remark:
         decision.verdict if decision else Verdict.OPEN,
         decision.words if decision and entry.decided else "Not reviewed",
         decision.note if decision else "",
+    )
+
+
+def _shown_elsewhere(finding: Remark, others: list[Remark], scores: Scores) -> Remark:
+    """An image that the reader rejected by itself must not stand for the finding around it."""
+    rejected = {each.frame for each in others if each.rejected}
+    if finding.frame not in rejected or finding.label not in scores.classes:
+        return finding
+    column = scores.classes.index(finding.label)
+    rest = [at for at in range(finding.first, finding.last + 1) if at not in rejected]
+    rest = [at for at in rest if scores.answered[at]]
+    return replace(
+        finding, frame=max(rest, key=lambda at: scores.probabilities[at, column], default=finding.frame)
     )
 
 

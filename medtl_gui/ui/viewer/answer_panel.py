@@ -80,6 +80,7 @@ class AnswerPanel(QWidget):
         self.heat_class = choice("Class of the heat map", letters=8)
         self.opacity = slider("Opacity of the heat map", 100, settings.opacity)
         self.question, self.practice = label(role="muted"), label(_PRACTICE, "warning")
+        self.no_healthy_class = label("This model cannot tell whether there is a lesion.", "warning")
         self.verdict, self.explanation = label(role="heading"), label(_UNFAMILIAR, "muted")
         self.probabilities = Probabilities()
         self._strength_label = QLabel()
@@ -115,6 +116,7 @@ class AnswerPanel(QWidget):
         model = self.models.predictor.model if self.models.predictor else None
         self.question.setText(model.question if model else "")
         self.practice.setVisible(bool(model and model.synthetic))
+        self.no_healthy_class.setVisible(bool(model and model.card.chosen_slices_only))
         self.heat_class.clear()
         self.heat_class.addItems(["Predicted", *(model.classes if model else ())])
         for control in (self.heat, self.heat_class, self.opacity):
@@ -167,6 +169,7 @@ class AnswerPanel(QWidget):
                 row.addWidget(control, control in (self.models, self.opacity, self.strength))
             choosing.addLayout(row)
         choosing.addWidget(self.practice)
+        choosing.addWidget(self.no_healthy_class)
         choosing.addStretch()
 
         asking = QVBoxLayout(self._asking)
