@@ -64,7 +64,7 @@ def _write(worklist: Worklist, arguments: argparse.Namespace) -> None:
     counts = Counter(row.status for row in worklist.rows)
     print(worklist.card.question)
     summary = ", ".join(f"{counts[status]:,} {status}" for status in Status if counts[status])
-    summary += f", {len(worklist.failures):,} not scored" if worklist.failures else ""
-    print(f"{counted(len(worklist.rows) + len(worklist.failures), 'case')}: {summary}. Wrote {arguments.out}")
+    summary += f", {len(worklist.unscored):,} not scored" if worklist.unscored else ""
+    print(f"{counted(len(worklist.rows) + len(worklist.unscored), 'case')}: {summary}. Wrote {arguments.out}")
     if not (arguments.key or arguments.patient_details):
         print("Cases go by code. To see who they are, add --key KEY.csv or --patient-details.")

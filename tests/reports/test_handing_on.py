@@ -239,3 +239,11 @@ def test_no_export_is_written_over_its_own_source(tmp_path):
     with open_scan(source) as scan, pytest.raises(MedTLError, match="is the scan itself"):
         write_picture(np.zeros((8, 8, 3), np.uint8), scan, None, source, True)
     assert fingerprint([source]) == before
+
+
+def test_an_image_that_the_reader_dismissed_does_not_stand_for_its_finding(tmp_path):
+    scores, review = scores_of("..~Uu..."), Review(tmp_path / "review")
+    review.dismiss(Decision.of_frame(3, "ulcer"))
+    with open_scan(patient_series(tmp_path, len(scores))) as scan:
+        handover = gather(scan, made_model(), scores, review)
+    assert [(each.first, each.last, each.frame) for each in handover.findings] == [(2, 4, 4)]
