@@ -30,6 +30,7 @@ from medtl_gui.base.progress import Progress
 from medtl_gui.experiments.result_format import EVALUATED_MODEL, MODEL
 from medtl_gui.imaging.opening import find_scans, open_scan
 from medtl_gui.learning.augmentation import as_batch
+from medtl_gui.learning.compute import choose_compute
 from medtl_gui.models.engine import Engine
 from medtl_gui.models.engine_graph import graph_of
 from medtl_gui.models.engine_runtime import ov
@@ -118,7 +119,8 @@ def by_command(model: Path, video: Path) -> tuple[float, float]:
 
 def speed(path: Path, folder: Path, frames: int) -> Iterator[Row]:
     model, video = load_model(path), make_video(folder / "study.mp4", frames)
-    yield "precision", "bfloat16, close calls in float32" if Margins.of(model) else "float32", ""
+    halved = Margins.of(model) and choose_compute().precision == "bfloat16"
+    yield "precision", "bfloat16, close calls in float32" if halved else "float32", ""
     yield "tracing the network, once a model", f"{timed(lambda: graph_of(model))[1]:.1f} s", ""
     default = openvino_default(model, video)
 

@@ -1,6 +1,7 @@
 """Runs the program as a stranger would: an ordinary user with no Python, no network and no right to write."""
 
 import os
+import re
 import shlex
 import shutil
 import socket
@@ -97,7 +98,7 @@ class Sandbox:
 
     def run(self, *arguments: object) -> str:
         done = self.attempt(*arguments)
-        quiet = "Traceback" not in done.stderr and "Warning: " not in done.stderr
+        quiet = not re.search(r"Traceback|\wWarning: ", done.stderr)  # Python's warnings, not MedTL's own
         expect(done.returncode == 0 and quiet, f"medtl {arguments[0]} gave {done.returncode}:\n{done.stderr}")
         return done.stdout
 
