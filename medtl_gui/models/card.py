@@ -134,10 +134,10 @@ def read_header(path: Path) -> Header:
 @contextmanager
 def reading_model(path: Path, *failures: type[Exception]) -> Iterator[None]:
     """Whatever is wrong with the contents becomes one message."""
-    caught = (ArithmeticError, LookupError, RuntimeError, TypeError, ValueError, *failures)
+    caught: tuple[type[Exception], ...] = (ArithmeticError, LookupError, RuntimeError, TypeError, ValueError)
     try:
         yield
-    except caught as error:
+    except caught + failures as error:
         if "DefaultCPUAllocator" in str(error) and isinstance(error, RuntimeError):
             raise MemoryError from error  # torch's word for it: the file is not to blame
         raise MedTLError(f"{path} is damaged, incomplete or not a MedTL model.") from error
