@@ -95,11 +95,20 @@ def of_run(run: Path, part: str, path: Path | None) -> Iterator[Row]:
 def across_sources(out: Path, effort: str) -> Iterator[Row]:
     rows = sheet(DATA / "capsule" / "labels.csv")
     out.mkdir(parents=True, exist_ok=True)
-    for source in sorted({row["source"] for row in rows}):
+    for source in sorted({row["source"] for row in rows}, reverse=True):
         own, labels = [row for row in rows if row["source"] == source], out / f"{source}.csv"
         write_csv(labels, ["file", "label", "patient"], [[r["file"], r["label"], r["patient"]] for r in own])
+        split = "image" if source == "kvasir-capsule" else "patient"  # it has one recording of two classes
         command(
-            "", "train", DATA / "capsule", "--labels", labels, "--out", out / source, f"--set=effort={effort}"
+            "",
+            "train",
+            DATA / "capsule",
+            "--labels",
+            labels,
+            "--out",
+            out / source,
+            f"--set=effort={effort}",
+            f"--set=split={split}",
         )
         model, others = load_model(out / source / MODEL), [row for row in rows if row["source"] != source]
         answers = model.answer(list(map(model.picture, frames_of("capsule", others))))
