@@ -5,14 +5,14 @@ its audit, validation, checkpoints, calibration and results. OUT keeps the runs;
 """
 
 import argparse
-import csv
 import json
 import multiprocessing
 import subprocess
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
-from itertools import product
+from contextlib import nullcontext
+from itertools import chain, product
 from pathlib import Path
 
 import numpy as np
@@ -24,18 +24,21 @@ from sklearn.metrics import recall_score
 from torch.utils.data import DataLoader
 from torchvision import datasets, transforms
 
+from benchmarks.measuring import sheet
 from benchmarks.training import SHARED, vary_tone
+from medtl_gui.base.memory import reusing_freed_memory
 from medtl_gui.base.progress import Progress
 from medtl_gui.cohorts.audit import audit_cohort
 from medtl_gui.cohorts.reading import read_cohort
 from medtl_gui.experiments.planning import plan_experiment
 from medtl_gui.experiments.recipe_files import load_recipe
+from medtl_gui.learning.depthwise import quicken_depthwise
 from medtl_gui.learning.download import fetch_weights
 
 PEER = "peer"
 
 
-def peer(data, train, test, seed, compute):
+def peer(data, train, test, seed, compute, hasten):
     """AdamW, one cycle, label smoothing, channels-last and MedTL's precision. It decodes only once."""
     torch.manual_seed(seed)
     device, colour, folder = compute.device, data.name == "capsule", datasets.ImageFolder(data)
@@ -76,10 +79,12 @@ def peer(data, train, test, seed, compute):
     network.load_state_dict({k: v for k, v in weights.items() if "classifier" not in k}, strict=False)
     torch.nn.init.normal_(network.classifier.weight, std=0.01)  # timm's own is far wider for few classes
     network.to(device, memory_format=torch.channels_last)
+    if hasten:
+        quicken_depthwise(network)
     batches, optimiser = loader(train, True), torch.optim.AdamW(network.parameters(), 1e-3, weight_decay=0.05)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 1e-3, total_steps=epochs * len(batches))
-    for _ in range(epochs):
-        for pictures, labels in batches:
+    with reusing_freed_memory() if hasten else nullcontext():
+        for pictures, labels in chain.from_iterable([batches] * epochs):
             optimiser.zero_grad()
             torch.nn.functional.cross_entropy(
                 scores(pictures), labels.to(device), label_smoothing=0.05
@@ -91,14 +96,14 @@ def peer(data, train, test, seed, compute):
         return [classes[call] for pictures, _ in loader(test, False) for call in scores(pictures).argmax(1)]
 
 
-def run_peer(data, seed, device):
+def run_peer(data, seed, device, hasten):
     recipe = load_recipe("standard", {"seed": seed, "device": device})
     cohort = audit_cohort(read_cohort(data, recipe, Progress()), Progress())
     plan = plan_experiment(cohort, recipe, Progress())
     train, test = ([cohort.samples[row] for row in getattr(plan.jobs[0].split, p)] for p in ("train", "test"))
     start = time.perf_counter()
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        called = pool.submit(peer, data, train, test, seed, plan.compute).result()
+        called = pool.submit(peer, data, train, test, seed, plan.compute, hasten).result()
     return {"seconds": time.perf_counter() - start, "labels": [s.label for s in test], "called": called}
 
 
@@ -109,8 +114,7 @@ def run_medtl(data, out, changes):
         [*command, *(f"--set={change}" for change in changes)], check=True, stdout=subprocess.DEVNULL
     )
     seconds = time.perf_counter() - start
-    with (out / "predictions.csv").open(encoding="utf-8-sig") as file:
-        rows = [row for row in csv.DictReader(file) if row["part"] == "test"]
+    rows = [row for row in sheet(out / "predictions.csv") if row["part"] == "test"]
     return {
         "seconds": seconds,
         "labels": [r["label"] for r in rows],
@@ -133,10 +137,13 @@ def main():
     parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2], help="each draws its own split")
     parser.add_argument("--contenders", nargs="+", default=[PEER, "low", "normal"], help="peer, or an effort")
     parser.add_argument("--device", default="auto")
+    parser.add_argument(
+        "--hasten", action="store_true", help="after the first split, lend the peer MedTL's quicker gradients"
+    )
     options = parser.parse_args()
     options.out.mkdir(parents=True, exist_ok=True)
     print(
-        "| data | contender | errors by split | mean | balanced, by split | mean | time |\n"
+        "| data | contender | errors by split | mean | balanced, by split | mean | first split's time |\n"
         + "|---" * 7
         + "|"
     )
@@ -147,7 +154,7 @@ def main():
             if not (kept := run.with_suffix(".json")).exists():
                 changes = [f"effort={contender}", f"seed={seed}", f"device={options.device}"]
                 found = (
-                    run_peer(data, seed, options.device)
+                    run_peer(data, seed, options.device, options.hasten and seed != options.seeds[0])
                     if contender == PEER
                     else run_medtl(data, run, changes)
                 )
@@ -157,7 +164,7 @@ def main():
             f"{', '.join(f'{100 * share:.1f}' for share in shares)} | {shares.mean():.1%}"
             for shares in np.array([errors(result) for result in results]).T
         ]
-        seconds = np.mean([result["seconds"] for result in results])
+        seconds = results[0]["seconds"]
         print(f"| {name} | {contender} | {' | '.join(cells)} | {seconds:.0f} s |", flush=True)
 
 

@@ -4,14 +4,13 @@ The network's own needs are those of the same training on 1,000 of the images.
 """
 
 import argparse
-import csv
 import tempfile
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from benchmarks.measuring import command
+from benchmarks.measuring import command, sheet
 from benchmarks.stages_features import CAPSULE
 from medtl_gui.base.tables import write_csv
 
@@ -20,8 +19,7 @@ FEW = 1000
 
 def make_cohort(folder: Path, images: int) -> None:
     """Turned and cropped copies of the capsule frames, each round of them under new patients."""
-    with (CAPSULE / "labels.csv").open(encoding="utf-8", newline="") as sheet:
-        frames = list(csv.DictReader(sheet))
+    frames = sheet(CAPSULE / "labels.csv")
     random, rows = np.random.default_rng(0), []
     folder.mkdir(parents=True, exist_ok=True)
     for number in range(images):
@@ -42,10 +40,10 @@ def main() -> None:
     if not (data / "all.csv").exists():
         make_cohort(data, arguments.images)
     peaks = []
-    for images, sheet in ((FEW, "few.csv"), (arguments.images, "all.csv")):
+    for images, labels in ((FEW, "few.csv"), (arguments.images, "all.csv")):
         with tempfile.TemporaryDirectory() as run:
             found = command(
-                "", "train", data, "--labels", data / sheet, "--out", run, "--set=epochs=1", *options
+                "", "train", data, "--labels", data / labels, "--out", run, "--set=epochs=1", *options
             )
         peaks.append(found.peak_bytes)
         print(f"{images:,} images: {peaks[-1] / 1e9:.2f} GB at the peak, {found.seconds:.0f} s", flush=True)

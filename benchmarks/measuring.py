@@ -1,5 +1,6 @@
 """What the benchmarks share. No heavy imports, as a process's peak memory starts from its parent's."""
 
+import csv
 import multiprocessing
 import os
 import subprocess
@@ -36,6 +37,11 @@ class Measured:
     limit: float | None = None  # of `seconds`
     peer: Peer | None = None
     estimate: float | None = None  # what the user was told that it would take
+
+
+def sheet(path: Path) -> list[dict[str, str]]:
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
 
 
 def timed(work: Callable[[], Result]) -> tuple[Result, float]:

@@ -5,7 +5,6 @@ allow it.
 """
 
 import argparse
-import csv
 import os
 import shutil
 import tempfile
@@ -17,7 +16,7 @@ import cv2
 from PIL import Image
 from PySide6.QtWidgets import QMessageBox
 
-from benchmarks.measuring import SHARED
+from benchmarks.measuring import SHARED, sheet
 from benchmarks.window import until
 from medtl_gui.base.paths import manual
 from medtl_gui.models.library import find_model
@@ -53,20 +52,16 @@ def save(window, name):
     print(f"{target.name}: {target.stat().st_size >> 10} kB")
 
 
-def rows_of(sheet):
-    return list(csv.DictReader(sheet.read_text("utf-8-sig").splitlines()))
-
-
 def capsule_frames():
     frames = {}
-    for row in rows_of(DATA / "capsule" / "labels.csv"):
+    for row in sheet(DATA / "capsule" / "labels.csv"):
         if row["source"] == "see-ai":
             frames.setdefault(row["label"], []).append(DATA / "capsule" / row["file"])
     return frames
 
 
 def read(window, run):
-    tested = [row for row in rows_of(run / "predictions.csv") if row["part"] == "test"]
+    tested = [row for row in sheet(run / "predictions.csv") if row["part"] == "test"]
     files = [row["file"] for row in tested if row["label"] == "meningioma"]
     window.open_paths([find_model("brain-tumour-type"), DATA / "brain" / files[len(files) // 2]])
     settle(window)

@@ -1,13 +1,12 @@
 """Real feature vectors for the stage benchmarks: AlexNet's convolutions, then seeded random FC6 and FC7."""
 
-import csv
 import tempfile
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from benchmarks.measuring import SHARED
+from benchmarks.measuring import SHARED, sheet
 from medtl_gui.base.files import atomic_path
 from medtl_gui.learning.rows import Rows
 
@@ -17,8 +16,7 @@ _CACHE = Path(tempfile.gettempdir()) / "medtl-benchmark-features"
 
 
 def capsule_frames() -> tuple[list[Path], np.ndarray]:
-    with (CAPSULE / "labels.csv").open(encoding="utf-8", newline="") as sheet:
-        rows = list(csv.DictReader(sheet))
+    rows = sheet(CAPSULE / "labels.csv")
     labels = np.unique([row["label"] for row in rows], return_inverse=True)[1]
     return [CAPSULE / row["file"] for row in rows], labels
 

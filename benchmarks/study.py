@@ -8,7 +8,6 @@ torch.
 """
 
 import argparse
-import csv
 import os
 import shutil
 import subprocess
@@ -24,7 +23,7 @@ import numpy as np
 import psutil
 import torch
 
-from benchmarks.measuring import SHARED, timed
+from benchmarks.measuring import SHARED, sheet, timed
 from medtl_gui.base.memory import reusing_freed_memory
 from medtl_gui.base.progress import Progress
 from medtl_gui.experiments.result_format import EVALUATED_MODEL, MODEL
@@ -140,8 +139,7 @@ def speed(path: Path, folder: Path, frames: int) -> Iterator[Row]:
 
 
 def part_of(run: Path, model: Model, part: str) -> tuple[np.ndarray, np.ndarray]:
-    with (run / "predictions.csv").open(encoding="utf-8-sig") as file:
-        rows = [row for row in csv.DictReader(file) if row["part"] == part and row["run"] == "1"]
+    rows = [row for row in sheet(run / "predictions.csv") if row["part"] == part and row["run"] == "1"]
     pictures = [model.picture(open_scan(DATA / row["file"]).frame(0)) for row in rows]
     return np.stack(np.broadcast_arrays(*pictures)), np.array(
         [model.classes.index(row["label"]) for row in rows]

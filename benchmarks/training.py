@@ -27,6 +27,7 @@ from medtl_gui.cohorts.reading import read_cohort
 from medtl_gui.experiments.pictures import load_pictures
 from medtl_gui.experiments.planning import plan_experiment
 from medtl_gui.experiments.recipe_files import load_recipe
+from medtl_gui.imaging.preprocessing import Preparation
 from medtl_gui.learning.backbones import transferred_network
 from medtl_gui.learning.compute import Compute, choose_compute
 from medtl_gui.learning.fine_tuning import Examples, fine_tune
@@ -104,14 +105,14 @@ def medtl(recipe, parts, seed, precision):
     start, progress, compute = time.perf_counter(), Progress(), Compute(recipe.device, precision)
     samples, count = parts["train"] + parts["validation"], len(parts["train"])
     classes, labels = np.unique([sample.label for sample in samples], return_inverse=True)
-    pictures = load_pictures(samples, 224, "none", progress)
+    pictures = load_pictures(samples, Preparation(224), progress)
     examples = Examples(pictures, labels, np.arange(count), np.arange(count, len(samples)))
     network = transferred_network("alexnet", len(classes), "C", read_weights(Path(recipe.weights)))
     with tempfile.TemporaryDirectory() as folder:
         fine_tune(
             network, examples, recipe.part(TuningSettings), compute, seed, progress, Path(folder, "state")
         )
-    seconds, unseen = time.perf_counter() - start, load_pictures(parts["test"], 224, "none", progress)
+    seconds, unseen = time.perf_counter() - start, load_pictures(parts["test"], Preparation(224), progress)
     exact = replace(compute, precision="float32")
     scores = read_out(network, unseen, np.arange(len(unseen)), exact, progress).scores
     return seconds, float(np.mean(classes[scores.argmax(1)] == [sample.label for sample in parts["test"]]))

@@ -5,14 +5,13 @@ RUN is a finished run on one of the shared sets. Its tested model is scored on i
 """
 
 import argparse
-import csv
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.measuring import SERIES, SHARED, command
+from benchmarks.measuring import SERIES, SHARED, command, sheet
 from medtl_gui.base.memory import reusing_freed_memory
 from medtl_gui.base.tables import write_csv
 from medtl_gui.experiments.result_format import EVALUATED_MODEL, MODEL
@@ -25,11 +24,6 @@ from medtl_gui.models.model_file import load_model
 DATA, BOX = SHARED / "data", ("left", "top", "right", "bottom")
 OTHER_MODALITIES = ("cr_*", "xray_*", "*ct_*", "us_*", "nm_*")
 Row = tuple[str, str, str]
-
-
-def sheet(path: Path) -> list[dict[str, str]]:
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        return list(csv.DictReader(file))
 
 
 def frames(path: Path, middle_only: bool = True) -> Iterator[Frame]:

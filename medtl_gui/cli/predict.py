@@ -17,7 +17,6 @@ from medtl_gui.cli.terminal import terminal_progress
 from medtl_gui.imaging.opening import find_scans, open_scan
 from medtl_gui.imaging.scan import Frame
 from medtl_gui.models.library import find_model
-from medtl_gui.studies.cautions import model_cautions
 from medtl_gui.studies.streaming import Answered, answer_frames, read_frames
 
 _Place = tuple[str, int]  # a file and a frame
@@ -41,7 +40,7 @@ def run(arguments: argparse.Namespace) -> None:
     from medtl_gui.models.model_file import load_model
 
     model = load_model(path)
-    for caution in model_cautions(model.card):
+    for caution in model.card.cautions:
         print(caution)
     header = ["file", "frame", "prediction", "unfamiliar", *(f"p_{name}" for name in model.classes)]
     failures: dict[str, list[MedTLError]] = {}

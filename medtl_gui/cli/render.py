@@ -16,7 +16,6 @@ from medtl_gui.imaging.scan import Frame
 from medtl_gui.imaging.windowing import display_picture, grey_if_colourless
 from medtl_gui.models.library import find_model
 from medtl_gui.reports.targets import spare_sources
-from medtl_gui.studies.cautions import model_cautions
 from medtl_gui.studies.wording import OUTSIDE_EXPERIENCE
 
 
@@ -54,7 +53,7 @@ def _with_prediction(picture: np.ndarray, frame: Frame, name: str) -> np.ndarray
 
     model = load_model(path)
     answer = Engine(model).explain(frame)
-    print(*model_cautions(model.card), model.question, sep="\n")
+    print(*model.card.cautions, model.question, sep="\n")
     if answer.unfamiliar:
         print(f"{OUTSIDE_EXPERIENCE}: no heat map is drawn.")
         return picture

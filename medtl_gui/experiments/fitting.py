@@ -19,6 +19,7 @@ from medtl_gui.experiments.outcome import Curve, Predictions
 from medtl_gui.experiments.pictures import load_pictures
 from medtl_gui.experiments.planning import Job, Plan
 from medtl_gui.experiments.timing import Countdown, Timing
+from medtl_gui.imaging.preprocessing import Preparation
 from medtl_gui.learning.backbones import transferred_network
 from medtl_gui.learning.catalogue import BACKBONES
 from medtl_gui.learning.compute import available_devices
@@ -58,9 +59,7 @@ class Fitter:
         if self._pictures is None:
             samples, recipe = self._plan.cohort.samples, self._plan.recipe
             self._progress.begin(self._timing.of_loading(self._plan))
-            self._pictures = load_pictures(
-                samples, recipe.image_size, recipe.enhancement, self._progress, recipe.crop
-            )
+            self._pictures = load_pictures(samples, recipe.part(Preparation), self._progress)
         return self._pictures
 
     def run(

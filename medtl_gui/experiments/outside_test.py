@@ -95,13 +95,11 @@ def _in_model_classes(cohort: AuditedCohort, model: Model) -> AuditedCohort:
 
 def _answers(model: Model, cohort: AuditedCohort, progress: Progress) -> list[Answer]:
     answers: list[Answer] = []
-    card, engine = model.card, Engine(model, many=len(cohort.samples) >= MANY)
+    engine = Engine(model, many=len(cohort.samples) >= MANY)
     with reusing_freed_memory():
         for start in range(0, len(cohort.samples), _HELD):
             samples = cohort.samples[start : start + _HELD]
-            pictures = load_pictures(
-                samples, card.image_size, card.enhancement, cancelling(progress), card.crop
-            )
+            pictures = load_pictures(samples, model.preparation, cancelling(progress))
             for first in range(0, len(pictures), engine.batch):
                 progress.step("Testing the model", len(answers), len(cohort.samples))
                 answers += engine.answer(list(pictures[first : first + engine.batch]))

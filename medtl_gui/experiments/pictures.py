@@ -18,15 +18,13 @@ from medtl_gui.base.progress import Progress
 from medtl_gui.base.threads import in_threads
 from medtl_gui.cohorts.cohort import Sample
 from medtl_gui.cohorts.frames import batches_of, read_frames
-from medtl_gui.imaging.preprocessing import network_picture
+from medtl_gui.imaging.preprocessing import Preparation
 
 MOST_IN_MEMORY = 1 << 30
 _RELEASE_INTERVAL = 0.05  # seconds
 
 
-def load_pictures(
-    samples: Sequence[Sample], size: int, enhancement: str, progress: Progress, crop: bool = False
-) -> np.ndarray:
+def load_pictures(samples: Sequence[Sample], preparation: Preparation, progress: Progress) -> np.ndarray:
     """uint8 (samples, size, size, channels), with one channel if all are grey."""
 
     def read(batch: list[int]) -> dict[int, np.ndarray]:
@@ -34,10 +32,10 @@ def load_pictures(
         for row, frame in read_frames(samples, batch, progress):
             if isinstance(frame, MedTLError):
                 raise frame
-            found[row] = network_picture(frame, size, enhancement, crop)
+            found[row] = preparation.picture(frame)
         return found
 
-    pictures = np.zeros((0, size, size, 0), np.uint8)
+    pictures = np.zeros((0, preparation.image_size, preparation.image_size, 0), np.uint8)
     for found in in_threads(read, batches_of(samples), "Preparing the images", progress):
         for row, picture in found.items():
             if picture.shape[2] > pictures.shape[3]:

@@ -11,6 +11,7 @@ from medtl_gui.base.progress import Event, Progress, Step, TimeLeft
 from medtl_gui.base.threads import cancelling
 from medtl_gui.experiments.pictures import load_pictures
 from medtl_gui.experiments.planning import Job, Plan
+from medtl_gui.imaging.preprocessing import Preparation
 from medtl_gui.learning.backbones import untrained_network
 from medtl_gui.learning.inference import read_out
 from medtl_gui.learning.optimiser import Stepper, TuningSettings
@@ -68,7 +69,7 @@ def measure_timing(plan: Plan, progress: Progress) -> Timing:
     recipe, samples, quiet = plan.recipe, plan.cohort.samples, cancelling(progress)
     chosen = samples[max(0, len(samples) // 2 - _SAMPLE // 2) :][:_SAMPLE]
     start = time.perf_counter()
-    pictures = load_pictures(chosen, recipe.image_size, recipe.enhancement, quiet, recipe.crop)
+    pictures = load_pictures(chosen, recipe.part(Preparation), quiet)
     loading = (time.perf_counter() - start) / len(chosen)
     network = plan.compute.place(untrained_network(recipe.backbone, 2))
     exact = replace(plan.compute, precision="float32")

@@ -1,6 +1,6 @@
 """From a frame to a network's input. Training and reading share it, so they cannot drift apart."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from math import ceil
 
 import cv2
@@ -14,20 +14,28 @@ _PERCENTILES = (0.5, 99.5)
 _SKETCH, _BACKGROUND = 64, 24  # the side at which the anatomy is sought, and the level that it exceeds
 
 
-def network_picture(frame: Frame, size: int, enhancement: str = "none", crop: bool = False) -> np.ndarray:
-    """The frame stretched to uint8 (size, size, 1 or 3). The display window plays no part."""
-    if crop:
-        (height, width), (left, top, right, bottom) = frame.pixels.shape[:2], anatomy_box(frame)
-        rows, columns = (
-            slice(int(top * height), ceil(bottom * height)),
-            slice(int(left * width), ceil(right * width)),
-        )
-        frame = replace(frame, pixels=frame.pixels[rows, columns])
-    if enhancement == "none":
-        picture = normalised_picture(frame, size)
-    else:
-        picture = _resize(enhance(normalised_picture(frame, _WORKING_SIZE), enhancement), size)
-    return picture.reshape(size, size, -1)
+@dataclass(frozen=True)
+class Preparation:
+    """A recipe's or a card's keys of the same names."""
+
+    image_size: int
+    enhancement: str = "none"
+    crop: bool = False
+
+    def picture(self, frame: Frame) -> np.ndarray:
+        """The frame stretched to uint8 (size, size, 1 or 3). The display window plays no part."""
+        size, frame = self.image_size, _cropped(frame) if self.crop else frame
+        if self.enhancement == "none":
+            picture = normalised_picture(frame, size)
+        else:
+            picture = _resize(enhance(normalised_picture(frame, _WORKING_SIZE), self.enhancement), size)
+        return picture.reshape(size, size, -1)
+
+
+def _cropped(frame: Frame) -> Frame:
+    (height, width), (left, top, right, bottom) = frame.pixels.shape[:2], anatomy_box(frame)
+    rows = slice(int(top * height), ceil(bottom * height))
+    return replace(frame, pixels=frame.pixels[rows, int(left * width) : ceil(right * width)])
 
 
 def anatomy_box(frame: Frame) -> tuple[float, float, float, float]:

@@ -18,6 +18,10 @@ class Readout:
     fused: np.ndarray  # the last two stages side by side; no columns unless asked for
     texture: np.ndarray  # statistics of a map's channels, by which unfamiliar pictures are known
 
+    @classmethod
+    def of(cls, parts: tuple[Tensor, ...]) -> "Readout":
+        return cls(*(part.float().cpu().numpy() for part in parts))
+
     def __getitem__(self, rows: np.ndarray) -> "Readout":
         return Readout(self.scores[rows], self.fused[rows], self.texture[rows])
 
@@ -32,7 +36,7 @@ def readout_parts(network: Network, maps: list[Tensor], fuse: bool, fine: bool) 
 
 
 def read_maps(network: Network, maps: list[Tensor], fuse: bool, fine: bool = False) -> Readout:
-    return Readout(*(part.float().cpu().numpy() for part in readout_parts(network, maps, fuse, fine)))
+    return Readout.of(readout_parts(network, maps, fuse, fine))
 
 
 @torch.inference_mode()

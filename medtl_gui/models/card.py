@@ -23,6 +23,7 @@ MOST_FILE_BYTES = 4 << 30
 MOST_HEADER_BYTES = 2 << 20
 _PIXELS_AT_ONCE = 1 << 22
 PRIVATE_KEYS = ("labels", "weights", "patient_pattern", "scheduler")  # paths, hosts and patterns
+_PRACTICE = "A practice model, trained on synthetic pictures: its answers on real scans mean nothing."
 _CONTROLS = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")  # a terminal would obey them
 
 Printable = AfterValidator(
@@ -95,6 +96,19 @@ class Card(BaseModel):
         """Those that are no finding. A model that could then find nothing has none."""
         healthy = () if self.chosen_slices_only else tuple(filter(is_healthy, self.classes))
         return healthy if len(healthy) < len(self.classes) else ()
+
+    @property
+    def cautions(self) -> list[str]:
+        """What must be said beside its answers, wherever they go."""
+        cautions = [_PRACTICE] * self.synthetic
+        if self.chosen_slices_only:
+            cautions.append(
+                "This model has no healthy class, and is for slices chosen by a reader: "
+                "it cannot tell whether there is a lesion."
+            )
+        elif not self.healthy_classes:
+            cautions.append("This model knows no healthy class: it gives every image one of its classes.")
+        return cautions
 
 
 @dataclass(frozen=True)

@@ -16,22 +16,6 @@ class Section:
     listed: bool = False
 
 
-def cautions(card: Card) -> list[str]:
-    """What to know before using the model at all."""
-    return [
-        words
-        for applies, words in (
-            (card.synthetic, "A practice model, trained on synthetic pictures. It says nothing of patients."),
-            (
-                card.chosen_slices_only,
-                "It has no healthy class. Use it only on a slice where you see a finding: "
-                "it cannot tell you whether there is one.",
-            ),
-        )
-        if applies
-    ]
-
-
 def sections(card: Card, identity: str) -> list[Section]:
     kinds = " and ".join(kind for kind, seen in (("grey", card.grey), ("colour", card.colour)) if seen)
     unmeasured = "The file holds no figures. They are in the results of the run that made it."
@@ -57,7 +41,7 @@ def figure_words(figure: Figure) -> tuple[str, str]:
 
 
 def card_text(name: str, card: Card, identity: str) -> str:
-    lines = [name, card.question, *cautions(card)]
+    lines = [name, card.question, *card.cautions]
     for section in sections(card, identity):
         lines += ["", section.title]
         for figure in section.figures:

@@ -55,15 +55,14 @@ class Engine:
     def batch(self) -> int:
         return min(self._compute.reading_batch, self.model.card.most_at_once)
 
-    def explain(self, frame: Frame) -> Answer:
+    def explain(self, frame: Frame, picture: np.ndarray | None = None) -> Answer:
+        picture = self.model.picture(frame) if picture is None else picture
         with self._torch:
-            exact = self.model.explain(frame)
+            exact = self.model.explain(frame, picture)
         if not (self._rough and self._margins):
             return exact
-        batch = self.model.picture(frame)[None]
-        return replace(
-            cascade(self.model, batch, self._rough, lambda _: [exact], self._margins)[0], heat=exact.heat
-        )
+        (answer,) = cascade(self.model, picture[None], self._rough, lambda _: [exact], self._margins)
+        return replace(answer, heat=exact.heat)
 
     def answer(self, pictures: Sequence[np.ndarray]) -> list[Answer]:
         parts = (pictures[start : start + self.batch] for start in range(0, len(pictures), self.batch))
@@ -100,4 +99,4 @@ class Engine:
                 parts = self._placed.readout(as_batch(self._compute.upload(pictures)))
             except torch.OutOfMemoryError:  # a training may hold the GPU
                 parts = self.model.readout(as_batch(pictures))
-            return Readout(*(part.cpu().numpy() for part in parts))
+            return Readout.of(parts)

@@ -4,13 +4,16 @@ A small filter sees neighbouring values that are much alike, so the error in its
 each weight to its nearest doubles the error in MobileNetV3's scores, and with it the calls to redo.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 import torch
 
 from medtl_gui.models.engine_runtime import ov
 
 _MOST_WEIGHTS = 128  # in a filter; longer ones gain nothing
-_FROM_MEMORY = ("Convolution", "GroupConvolution", "MatMul", "Add", "Multiply", "ReduceMean", "Result")
+_CONVOLUTIONS = ("Convolution", "GroupConvolution")
+_FROM_MEMORY = (*_CONVOLUTIONS, "MatMul", "Add", "Multiply", "ReduceMean", "Result")
 
 
 def rounded(filters: np.ndarray) -> np.ndarray:
@@ -19,7 +22,7 @@ def rounded(filters: np.ndarray) -> np.ndarray:
     carried = np.zeros(len(filters), np.float32)
     for columns in np.argsort(-abs(filters), axis=1, kind="stable").T:
         wanted = filters[rows, columns] + carried
-        result[rows, columns] = torch.from_numpy(wanted).bfloat16().float().numpy()
+        result[rows, columns] = _nearest(wanted)
         carried = wanted - result[rows, columns]
     return result
 
@@ -27,14 +30,8 @@ def rounded(filters: np.ndarray) -> np.ndarray:
 def with_rounded_weights(graph: ov.Model) -> ov.Model:
     graph = graph.clone()
     for node in graph.get_ordered_ops():
-        if node.get_type_name() not in ("Convolution", "GroupConvolution"):
-            continue
-        weights = _constant(node, 1)
-        filters = weights.reshape(node.get_output_shape(0)[1], -1)
-        if filters.shape[1] <= _MOST_WEIGHTS:
-            scale = _later_scale(node)
-            own = (rounded(filters * scale) / scale).reshape(weights.shape)
-            node.input(1).replace_source_output(ov.op.Constant(own).output(0))
+        if node.get_type_name() in _CONVOLUTIONS and _filters(node).shape[1] <= _MOST_WEIGHTS:
+            _round_filters(node, rounded)
     return graph
 
 
@@ -50,14 +47,25 @@ def imitating_bfloat16(graph: ov.Model) -> ov.Model:
         for port in node.inputs() if node.get_type_name() in _FROM_MEMORY else ():
             if port.get_element_type() != ov.Type.f32 or 0 in port.get_shape():
                 continue
-            if port.get_index() == 1 and node.get_type_name().endswith("Convolution"):
-                weights, scale = _constant(node, 1), _later_scale(node)
-                folded = torch.from_numpy(weights.reshape(node.get_output_shape(0)[1], -1) * scale)
-                own = (folded.bfloat16().float().numpy() / scale).reshape(weights.shape)
-                port.replace_source_output(ov.op.Constant(own).output(0))
+            if port.get_index() == 1 and node.get_type_name() in _CONVOLUTIONS:
+                _round_filters(node, _nearest)
             else:
                 port.replace_source_output(shortened(port.get_source_output()))
     return graph
+
+
+def _nearest(values: np.ndarray) -> np.ndarray:
+    return torch.from_numpy(values).bfloat16().float().numpy()
+
+
+def _filters(convolution: ov.Node) -> np.ndarray:
+    return _constant(convolution, 1).reshape(convolution.get_output_shape(0)[1], -1)
+
+
+def _round_filters(convolution: ov.Node, rounding: Callable[[np.ndarray], np.ndarray]) -> None:
+    scale, weights = _later_scale(convolution), convolution.input(1)
+    own = rounding(_filters(convolution) * scale) / scale
+    weights.replace_source_output(ov.op.Constant(own.reshape(weights.get_shape())).output(0))
 
 
 def _later_scale(convolution: ov.Node) -> np.ndarray:

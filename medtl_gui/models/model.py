@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from medtl_gui.base.errors import MedTLError
-from medtl_gui.imaging.preprocessing import anatomy_box, network_picture
+from medtl_gui.imaging.preprocessing import Preparation, anatomy_box
 from medtl_gui.imaging.scan import Frame
 from medtl_gui.learning.augmentation import as_batch
 from medtl_gui.learning.catalogue import BACKBONES
@@ -48,12 +48,17 @@ class Model:
     def synthetic(self) -> bool:
         return self.card.synthetic
 
-    def picture(self, frame: Frame) -> np.ndarray:
-        return network_picture(frame, self.card.image_size, self.card.enhancement, self.card.crop)
+    @property
+    def preparation(self) -> Preparation:
+        return Preparation(self.card.image_size, self.card.enhancement, self.card.crop)
 
-    def explain(self, frame: Frame) -> Answer:
-        """With heat. A class's peak is at most its probability, so weak evidence looks weak."""
-        picture, network, by_classifier = self.picture(frame), self.network, bool(self.decision.classifier)
+    def picture(self, frame: Frame) -> np.ndarray:
+        return self.preparation.picture(frame)
+
+    def explain(self, frame: Frame, picture: np.ndarray | None = None) -> Answer:
+        """With heat, which never exceeds its class's probability. Pass the frame's picture if it is made."""
+        picture = self.picture(frame) if picture is None else picture
+        network, by_classifier = self.network, bool(self.decision.classifier)
         with torch.no_grad():
             maps = network.maps(as_batch(picture[None]))
             answer = self.judge(
@@ -71,7 +76,7 @@ class Model:
         step, answers = self.card.most_at_once, []
         for start in range(0, len(pictures), step):
             batch = np.stack(np.broadcast_arrays(*pictures[start : start + step]))
-            answers += self.judge(batch, Readout(*(part.numpy() for part in self.readout(as_batch(batch)))))
+            answers += self.judge(batch, Readout.of(self.readout(as_batch(batch))))
         return answers
 
     def readout(self, batch: Tensor) -> tuple[Tensor, ...]:

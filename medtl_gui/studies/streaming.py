@@ -88,7 +88,7 @@ def _next_batch(frames: Iterator[_Item[Tag]], most: int, progress: Progress) -> 
 def _answered(engine: "Engine", batch: list[_Item[Tag]], with_heat: bool) -> list[Answered[Tag]]:
     frames = [each for _, each in batch if isinstance(each, Frame)]
     pictures = list(map(engine.model.picture, frames))
-    answers = map(engine.explain, frames) if with_heat else engine.answer(pictures)
+    answers = map(engine.explain, frames, pictures) if with_heat else engine.answer(pictures)
     found = zip(answers, map(_mean_colour, pictures), strict=True)
     return [
         Answered(tag, *next(found)) if isinstance(each, Frame) else Answered(tag, None, error=each)

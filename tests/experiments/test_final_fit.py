@@ -12,6 +12,7 @@ from medtl_gui.experiments.model_card import question_of
 from medtl_gui.experiments.pictures import load_pictures
 from medtl_gui.experiments.recipe import Recipe
 from medtl_gui.experiments.results import load_results
+from medtl_gui.imaging.preprocessing import Preparation
 from medtl_gui.learning.classifiers.classifier import softmax
 from medtl_gui.learning.inference import Readout
 from medtl_gui.models.card import read_card
@@ -69,7 +70,7 @@ def test_the_command_adds_a_final_fit_and_words_to_a_finished_run(drawn, drawn_m
     assert "mine" in [each.name for each in installed_models()]
 
     plan = run_training(drawn, run, "quick", small | {"final_fit": True})
-    answers = model.answer(list(load_pictures(plan.cohort.samples, 64, "none", Progress())))
+    answers = model.answer(list(load_pictures(plan.cohort.samples, Preparation(64), Progress())))
     assert np.mean([a.label == s.label for a, s in zip(answers, plan.cohort.samples, strict=True)]) > 0.8
     noise = np.random.default_rng(0).integers(256, size=(4, 64, 64, 3), dtype=np.uint8)
     assert all(answer.unfamiliar for answer in model.answer(list(noise)))

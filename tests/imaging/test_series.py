@@ -10,7 +10,7 @@ from medtl_gui.base.progress import Progress
 from medtl_gui.imaging.catalogue import read_catalogue
 from medtl_gui.imaging.geometry import PLANES, find_gaps
 from medtl_gui.imaging.opening import open_scan
-from medtl_gui.imaging.preprocessing import network_picture
+from medtl_gui.imaging.preprocessing import Preparation
 from medtl_gui.imaging.volume import Reformat
 from medtl_gui.imaging.windowing import display_picture
 from tests.imaging.samples import truncate, write_series
@@ -178,6 +178,6 @@ def test_a_slice_reaches_the_network_alike_as_dicom_nifti_and_jpeg(shared, tmp_p
     Image.fromarray((frame.pixels / frame.pixels.max() * 255).round().astype(np.uint8)).save(
         tmp_path / "a.jpg", quality=95
     )
-    expected = network_picture(frame, 224).astype(int)
+    expected = Preparation(224).picture(frame).astype(int)
     for name in ("a.nii", "a.jpg"):
-        assert abs(network_picture(open_scan(tmp_path / name).frame(0), 224) - expected).mean() < 1.5
+        assert abs(Preparation(224).picture(open_scan(tmp_path / name).frame(0)) - expected).mean() < 1.5

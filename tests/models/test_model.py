@@ -9,7 +9,7 @@ from safetensors import safe_open
 from medtl_gui.base.errors import MedTLError
 from medtl_gui.base.progress import Progress
 from medtl_gui.imaging.opening import open_scan
-from medtl_gui.imaging.preprocessing import network_picture
+from medtl_gui.imaging.preprocessing import Preparation
 from medtl_gui.imaging.scan import Frame
 from medtl_gui.learning.backbones import untrained_network
 from medtl_gui.learning.classifiers import TITLES, fit_classifiers
@@ -48,7 +48,7 @@ def test_a_slice_is_the_same_input_however_it_is_stored(frame):
         Frame(np.dstack([frame.pixels] * 3)),
     ]
     for other in others:
-        assert abs(network_picture(other, 224).astype(int) - network_picture(frame, 224)).max() <= 1
+        assert abs(Preparation(224).picture(other).astype(int) - Preparation(224).picture(frame)).max() <= 1
 
 
 def test_blank_frames_and_noise_are_declined(drawn_model, frame):

@@ -6,7 +6,7 @@ import pytest
 
 from medtl_gui.base.progress import Progress
 from medtl_gui.experiments.recipe_files import load_recipe
-from medtl_gui.imaging.preprocessing import anatomy_box, network_picture
+from medtl_gui.imaging.preprocessing import Preparation, anatomy_box
 from medtl_gui.imaging.scan import Frame
 from medtl_gui.learning.compute import Compute
 from medtl_gui.learning.fine_tuning import Examples, fine_tune
@@ -38,7 +38,7 @@ def test_the_crop_keeps_all_that_is_lit_and_at_least_half_of_each_side():
     assert anatomy_box(Frame(dot)) == (0, 0, 1, 1)
     dot[90:110, 90:110] = 200
     assert anatomy_box(Frame(dot)) == (0.25, 0.25, 0.75, 0.75)
-    assert network_picture(Frame(dot[99:100]), 64, crop=True).shape == (64, 64, 1)
+    assert Preparation(64, crop=True).picture(Frame(dot[99:100])).shape == (64, 64, 1)
 
 
 def test_a_crops_heat_goes_back_to_its_place():

@@ -6,7 +6,7 @@ import pytest
 from medtl_gui.base.errors import MedTLError
 from medtl_gui.base.progress import Progress
 from medtl_gui.imaging.opening import open_scan
-from medtl_gui.imaging.preprocessing import network_picture
+from medtl_gui.imaging.preprocessing import Preparation
 from medtl_gui.models.card import read_card
 from medtl_gui.studies.decisions import Decision, judged_frames
 from medtl_gui.studies.review import Review
@@ -55,7 +55,9 @@ def test_a_network_sees_an_exported_picture_as_it_saw_the_frame(attributes, tmp_
     export(path, {2: "cyst"}, folder := tmp_path / "out")
     [row] = rows_of(folder / "labels.csv")
     with open_scan(path) as scan, open_scan(folder / row["file"]) as exported:
-        np.testing.assert_array_equal(*(network_picture(f, 64) for f in (scan.frame(2), exported.frame(0))))
+        np.testing.assert_array_equal(
+            *(Preparation(64).picture(f) for f in (scan.frame(2), exported.frame(0)))
+        )
 
 
 def test_no_patient_detail_leaves_unless_asked_for(tmp_path):

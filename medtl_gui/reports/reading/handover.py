@@ -14,7 +14,6 @@ from medtl_gui.base.wording import counted, listed
 from medtl_gui.imaging.scan import Scan
 from medtl_gui.imaging.windowing import Window
 from medtl_gui.models.class_names import is_healthy
-from medtl_gui.studies.cautions import model_cautions
 from medtl_gui.studies.codes import case_code
 from medtl_gui.studies.decisions import Entry, Verdict, pair
 from medtl_gui.studies.findings import DECLINED, UNREADABLE, UNSCANNED, find_findings, unanswered
@@ -128,7 +127,7 @@ class Handover:
             DECLINED: f"{OUTSIDE_EXPERIENCE}: {{}} no answer, which does not mean normal.",
             UNREADABLE: "{} no answer, as the data could not be read.",
         }
-        cautions = model_cautions(self.model.card)
+        cautions = self.model.card.cautions
         for kind, sentence in reasons.items():
             if count := missed[kind]:
                 part = "this image" if total == 1 else f"{count:,} of {total:,} images"
@@ -194,7 +193,7 @@ def burned_lines(model: "Model | None") -> list[str]:
     """What every picture that leaves MedTL says in its own pixels."""
     if model is None:
         return [RESEARCH_USE]
-    return [f"{model.question} Model {model_words(model)}.", *model_cautions(model.card), RESEARCH_USE]
+    return [f"{model.question} Model {model_words(model)}.", *model.card.cautions, RESEARCH_USE]
 
 
 def _standing(entry: Entry) -> str:

@@ -13,7 +13,14 @@ from medtl_gui.studies.wording import clock
 
 _COLUMNS = 500  # each shows its frames' worst, and is wide enough to be seen in print
 _MOST_TRACKS = 8
+_NUMBERS_ACROSS = 45
 _REJECTED = "#b5b5b5"
+
+
+def spaced(places: list[int], total: int) -> np.ndarray:
+    """Rising places, moved apart where their numbers would overlap."""
+    steps = np.arange(len(places)) * total / max(_NUMBERS_ACROSS, len(places))
+    return np.minimum(np.maximum.accumulate(places - steps), total - steps.max(initial=0)) + steps
 
 
 def timeline(handover: Handover, marked: list[Remark]) -> Chart:
@@ -51,13 +58,12 @@ def timeline(handover: Handover, marked: list[Remark]) -> Chart:
             track(row, mask, style.muted, 0.6)
         names = ["mean colour", *(shortened(scores.classes[at], 22) for at in shown), *missed]
         axes.hlines(range(2, len(names) + 1), 0.5, total + 0.5, style.grid, linewidth=0.6)
-        taken = -np.inf
-        for each in sorted(marked, key=lambda each: each.frame):
+        in_order = sorted(marked, key=lambda each: each.frame)
+        for each, place in zip(in_order, spaced([each.frame + 1 for each in in_order], total), strict=True):
             axes.plot(each.frame + 1, 0, "v", color=style.text, markersize=3, clip_on=False)
-            if each.frame - taken > total / 45:
-                axes.text(each.frame + 1, -0.2, str(each.number), ha="center", size=6.5)
-                taken = each.frame
-        axes.set(xlim=(0.5, total + 0.5), ylim=(len(names) + 0.1, -0.7), xlabel="Image")
+            axes.plot([place, each.frame + 1], [-0.35, 0], color=style.muted, linewidth=0.4)
+            axes.text(place, -0.42, str(each.number), ha="center", size=6.5)
+        axes.set(xlim=(0.5, total + 0.5), ylim=(len(names) + 0.1, -0.9), xlabel="Image")
         axes.set_yticks(np.arange(len(names)) + 0.6, names)
         axes.tick_params(axis="y", length=0)
         axes.spines.left.set_visible(False)

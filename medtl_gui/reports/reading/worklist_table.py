@@ -6,7 +6,6 @@ from pathlib import Path
 from medtl_gui import RESEARCH_USE
 from medtl_gui.base.tables import write_csv, write_workbook
 from medtl_gui.reports.targets import kind_named
-from medtl_gui.studies.cautions import model_cautions
 from medtl_gui.studies.worklist import Worklist
 from medtl_gui.studies.worklist_cases import Case
 from medtl_gui.studies.worklist_rows import Row
@@ -21,7 +20,7 @@ def write_worklist(worklist: Worklist, target: Path, identify: bool = False) -> 
         *("status", "prediction", "probability", "note", "kind", "images", "declined", "unreadable"),
         *(f"{prefix}_{name}" for prefix in ("n", "p") for name in card.classes),
     ]
-    notice = " ".join([*model_cautions(card), RESEARCH_USE])
+    notice = " ".join([*card.cautions, RESEARCH_USE])
     about = [card.question, worklist.model_name, worklist.model_identity, notice]
     lines = [(row.case, _answers(row)) for row in worklist.rows]
     lines += [(each.case, ["not scored", "", "", f"{each.heading}."]) for each in worklist.unscored]

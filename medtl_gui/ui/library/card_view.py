@@ -27,13 +27,13 @@ class CardView(QTextBrowser):
 def card_page(path: Path, name: str) -> str:
     """Reads the file, so call it in a worker."""
     from medtl_gui.models.card import read_header
-    from medtl_gui.models.card_text import cautions, figure_words, sections
+    from medtl_gui.models.card_text import figure_words, sections
 
     header = read_header(path)
     parts = [
         _paragraph(name, f"color: {MUTED}; font-weight: 600"),
         _paragraph(header.card.question, "font-size: 15pt; font-weight: 600"),
-        *(_paragraph(caution, f"color: {WARNING}") for caution in cautions(header.card)),
+        *(_paragraph(caution, f"color: {WARNING}") for caution in header.card.cautions),
     ]
     for section in sections(header.card, header.identity):
         parts.append(_paragraph(section.title, f"color: {ACCENT}; font-weight: 600; margin-top: 14px"))

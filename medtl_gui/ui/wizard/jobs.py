@@ -64,6 +64,7 @@ def preview_augmentation(
 
     from medtl_gui.experiments.effort import suited_recipe
     from medtl_gui.experiments.pictures import load_pictures
+    from medtl_gui.imaging.preprocessing import Preparation
     from medtl_gui.learning.augmentation import as_batch, augment
     from medtl_gui.learning.compute import choose_compute
     from medtl_gui.learning.variants import examples_of
@@ -71,7 +72,7 @@ def preview_augmentation(
     recipe = suited_recipe(recipe, choose_compute(), len(cohort.samples), cohort.colour)
     random = np.random.default_rng(draw)
     sample = cohort.samples[random.integers(len(cohort.samples))]
-    picture = load_pictures([sample], recipe.image_size, recipe.enhancement, progress, recipe.crop)
+    picture = load_pictures([sample], recipe.part(Preparation), progress)
     captions, variants = examples_of(recipe.augmentation, recipe.image_size, picture.shape[3] == 3, random)
     batch = augment(as_batch(picture.repeat(len(variants), axis=0)), variants, torch.Generator())
     return list(

@@ -19,7 +19,6 @@ from PySide6.QtWidgets import (
 )
 
 from medtl_gui.base.wording import counted
-from medtl_gui.studies.cautions import model_cautions
 from medtl_gui.studies.worklist import Worklist
 from medtl_gui.studies.worklist_cases import Failure
 from medtl_gui.studies.worklist_rows import Row, Status
@@ -80,7 +79,7 @@ class TableView(QWidget):
         card = worklist.card
         self.model.start(card)
         self.question.setText(f"{card.question}  ({worklist.model_name})".strip())
-        self.cautions.setText(" ".join(model_cautions(card)))
+        self.cautions.setText(" ".join(card.cautions))
         self.cautions.setVisible(bool(self.cautions.text()))
         absent = (Status.MIXED, Status.CLASSIFIED) if card.healthy_classes else (Status.FLAGGED, Status.CLEAR)
         statuses = [status for status in Status if status not in absent]
