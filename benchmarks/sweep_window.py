@@ -11,8 +11,16 @@ from PySide6.QtWidgets import QFileDialog
 
 from benchmarks.measuring import Measured, peak_bytes, timed
 from benchmarks.viewer import Driver
-from benchmarks.window import Stalls, select_run, showing_run, until, visit_sections, walk_wizard
-from medtl_gui.ui.main_window import RESULTS, TRAIN, WORKLIST
+from benchmarks.window import (
+    Stalls,
+    select_run,
+    showing_run,
+    shown_wizard,
+    until,
+    visit_sections,
+    walk_wizard,
+)
+from medtl_gui.ui.main_window import RESULTS, WORKLIST
 
 
 @contextmanager
@@ -85,8 +93,7 @@ def audit(cohort: Path) -> Iterator[Measured]:
     with opened_window() as driver:
 
         def read_and_audit() -> None:
-            driver.window.tabs.setCurrentIndex(TRAIN)
-            wizard = driver.window.train.wizard
+            wizard = shown_wizard(driver.window)
             wizard.data.set_folder(cohort)
             until(wizard.data.isComplete)
             wizard.next()

@@ -107,12 +107,17 @@ def visit_sections(tab):
             until(lambda: not any(worker.busy for worker in tab.findChildren(Worker)))
 
 
+def shown_wizard(window):
+    window.tabs.setCurrentIndex(TRAIN)
+    until(window.tabs.currentWidget().layout)
+    return window.train.wizard
+
+
 def walk_wizard(window, data, recipe, changes):
     """Up to its last page, with the estimate made."""
     from medtl_gui.experiments.recipe_files import parse_changes
 
-    window.tabs.setCurrentIndex(TRAIN)
-    wizard = window.train.wizard
+    wizard = shown_wizard(window)
     wizard.data.set_folder(data)
     while wizard.currentPage() is not wizard.summary:
         if wizard.currentPage() is wizard.method:

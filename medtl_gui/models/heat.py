@@ -19,17 +19,25 @@ _VIEWS = ((0, 0), (1, 0), (0, 40), (1, 40))  # mirrored, degrees
 _BLUR = 2  # of the 56
 
 
-@torch.enable_grad()
-def sensitive_heat(network: Network, picture: np.ndarray, called: int) -> np.ndarray:
-    """For the called class alone: where its lead depends most on activations that stand out from the rest.
-
-    One gradient is noisy. Over mirrored and turned views the noise moves, and a lesion stays.
-    """
+def _views() -> np.ndarray:
     views = unchanged(len(_VIEWS))
     views["flip"], views["degrees"] = np.transpose(_VIEWS)
-    shown = augment(as_batch(np.stack([picture] * len(views))), views)
-    maps = network.maps(shown.requires_grad_())
-    scores = network.scores(maps)
+    return views
+
+
+@torch.enable_grad()
+def viewed_maps(network: Network, picture: np.ndarray) -> list[Tensor]:
+    """Of the picture as it is, and then mirrored and turned."""
+    return network.maps(augment(as_batch(np.stack([picture] * len(_VIEWS))), _views()).requires_grad_())
+
+
+@torch.enable_grad()
+def sensitive_heat(network: Network, maps: list[Tensor], called: int) -> np.ndarray:
+    """For the called class alone: where its lead depends most on activations that stand out from the rest.
+
+    One gradient is noisy. Over the `viewed_maps` the noise moves, and a lesion stays.
+    """
+    views, scores = _views(), network.scores(maps)
     (gradient,) = torch.autograd.grad((scores[:, called] - scores.mean(1)).sum(), maps[0])
     apart = functional.instance_norm(maps[1].detach())
     strengths = (each.norm(dim=1, keepdim=True) for each in (gradient, apart))

@@ -20,7 +20,7 @@ from medtl_gui.models.answer import Answer
 from medtl_gui.models.card import Card
 from medtl_gui.models.decision import Decision
 from medtl_gui.models.familiarity import Familiarity
-from medtl_gui.models.heat import sensitive_heat, silenced_heat, within_box
+from medtl_gui.models.heat import sensitive_heat, silenced_heat, viewed_maps, within_box
 
 BATCH = Compute().reading_batch  # pictures that are best answered together
 
@@ -59,14 +59,16 @@ class Model:
         """With heat, which never exceeds its class's probability. Pass the frame's picture if it is made."""
         picture = self.picture(frame) if picture is None else picture
         network, by_classifier = self.network, bool(self.decision.classifier)
+        finer = BACKBONES[self.card.backbone].light and not by_classifier
         with torch.no_grad():
-            maps = network.maps(as_batch(picture[None]))
-            answer = self.judge(
-                picture[None], read_maps(network, maps, by_classifier, self.card.fine_texture)
-            )[0]
-        heat = silenced_heat(network, self.decision, maps)
-        if BACKBONES[self.card.backbone].light and not by_classifier:
-            heat[answer.predicted] = sensitive_heat(network, picture, answer.predicted)
+            maps = viewed_maps(network, picture) if finer else network.maps(as_batch(picture[None]))
+            plain = [each[:1] for each in maps]
+            (answer,) = self.judge(
+                picture[None], read_maps(network, plain, by_classifier, self.card.fine_texture)
+            )
+        heat = silenced_heat(network, self.decision, plain)
+        if finer:
+            heat[answer.predicted] = sensitive_heat(network, maps, answer.predicted)
         if self.card.crop:
             heat = within_box(heat, anatomy_box(frame))
         return replace(answer, heat=(heat * answer.probabilities[:, None, None]).astype(np.float32))

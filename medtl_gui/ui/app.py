@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QApplication
 
 from medtl_gui import __version__
 from medtl_gui.base.paths import resource
+from medtl_gui.ui.importing import ease_imports
 from medtl_gui.ui.main_window import MainWindow
 from medtl_gui.ui.theme import apply_theme
 from medtl_gui.ui.unexpected import UncaughtErrors
@@ -19,6 +20,7 @@ _SETTLED = 600  # milliseconds after the start, so that nothing holds up the fir
 def make_application() -> QApplication:
     # The GUI thread takes Python's lock for every event, and by default waits 5 ms each time for a worker.
     sys.setswitchinterval(0.001)
+    ease_imports()
     application = QApplication(sys.argv[:1])
     application.setApplicationName("MedTL")
     application.setDesktopFileName("medtl")

@@ -1,5 +1,6 @@
 """The tabs, and the paths between them."""
 
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,7 +12,7 @@ from medtl_gui import RESEARCH_USE, __version__
 from medtl_gui.base.paths import user_path
 from medtl_gui.ui.viewer.read_tab import ReadTab
 from medtl_gui.ui.widgets import label
-from medtl_gui.ui.worker import stop_workers
+from medtl_gui.ui.worker import Worker, stop_workers
 
 if TYPE_CHECKING:
     from medtl_gui.experiments.unfinished import UnfinishedRun
@@ -39,6 +40,8 @@ class MainWindow(QMainWindow):
         self._worklist: WorklistTab | None = None
         self._library: LibraryDialog | None = None
         self._manual: HelpWindow | None = None
+        self._importer = Worker(self)
+        self._importer.succeeded.connect(lambda _: self.train.show())
         self.tabs = QTabWidget(documentMode=True)
         self._pages = (self.read, *(QWidget() for _ in _TABS[1:]))
         for name, page in zip(_TABS, self._pages, strict=True):
@@ -174,7 +177,7 @@ class MainWindow(QMainWindow):
 
     def _entered(self, index: int) -> None:
         if index == TRAIN:
-            self.train.show()
+            self._importer.start(lambda _: import_module("medtl_gui.ui.wizard.train_tab"))  # 0.25 s
         elif index == RESULTS:
             self.results.refresh()
         elif index == WORKLIST:

@@ -8,6 +8,7 @@ from medtl_gui.base.progress import Progress
 from medtl_gui.models import library
 from medtl_gui.models.library import InstalledModel, installed_models
 from medtl_gui.models.names import model_name
+from medtl_gui.ui.importing import preload_torch
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class Change:
 
 def import_models(sources: list[Path], progress: Progress) -> Change:
     progress.step("Checking the model…")
+    preload_torch()
     from medtl_gui.models.model_file import load_model
 
     news, refusals, last = [], [], None

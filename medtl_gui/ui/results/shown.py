@@ -9,7 +9,6 @@ from medtl_gui.base.errors import MedTLError
 from medtl_gui.experiments.result_format import EVALUATED_MODEL, MODEL
 from medtl_gui.experiments.unfinished import UnfinishedRun
 from medtl_gui.reports.items import Item, Section
-from medtl_gui.ui.heavy_imports import heavy_imports
 
 if TYPE_CHECKING:
     from medtl_gui.experiments.result_data import Results
@@ -38,9 +37,8 @@ class Shown:
 
 def prepare(folders: Sequence[Path], section_title: str) -> Shown:
     """The named section is built at once, or the first if these runs have none of that name."""
-    with heavy_imports():
-        from medtl_gui.experiments.results import load_results
-        from medtl_gui.reports import caveats, contents, drawing, side_by_side, summary  # noqa: F401
+    from medtl_gui.experiments.results import load_results
+    from medtl_gui.reports import caveats, contents, drawing, side_by_side, summary  # noqa: F401
 
     if len(folders) > side_by_side.MOST_RUNS:
         raise MedTLError(f"Up to {side_by_side.MOST_RUNS} runs can be compared. Select fewer.")

@@ -19,7 +19,6 @@ from medtl_gui.imaging.windowing import Window
 from medtl_gui.studies.codes import case_code
 from medtl_gui.studies.patient_details import names_in_pixels
 from medtl_gui.studies.still_writing import still_writing
-from medtl_gui.ui.heavy_imports import heavy_imports
 from medtl_gui.ui.save_dialogs import PDF_KIND, PNG_KIND, ask_where
 from medtl_gui.ui.widgets import StepBar, button, label
 from medtl_gui.ui.worker import Worker
@@ -111,8 +110,7 @@ class HandOnDialog(QDialog):
         identify = self.identify.isChecked()
 
         def job(progress: Progress) -> list[Path]:
-            with heavy_imports():
-                from medtl_gui.reports.reading.study_report import write_study_report
+            from medtl_gui.reports.reading.study_report import write_study_report
 
             write_study_report(self._gather(), target, progress, identify)
             return [target]
@@ -121,8 +119,7 @@ class HandOnDialog(QDialog):
 
     def save_dicom(self, folder: Path) -> None:
         def job(progress: Progress) -> list[Path]:
-            with heavy_imports():
-                from medtl_gui.reports.reading.dicom_export import write_dicom
+            from medtl_gui.reports.reading.dicom_export import write_dicom
 
             return write_dicom(self._gather(), folder, progress)
 

@@ -13,7 +13,7 @@ from medtl_gui.imaging.preprocessing import normalised_picture
 from medtl_gui.imaging.scan import Frame
 from medtl_gui.models.library import InstalledModel, installed_models
 from medtl_gui.models.names import SUFFIX, model_name
-from medtl_gui.ui.heavy_imports import heavy_imports
+from medtl_gui.ui.importing import preload_torch
 from medtl_gui.ui.viewer.controls import named
 from medtl_gui.ui.viewer.rendering import Predictor
 from medtl_gui.ui.viewer.settings import Settings
@@ -168,9 +168,9 @@ def _suitable_starter(frame: Frame) -> tuple[str, str]:
 
 
 def _load(path: Path, progress: Progress) -> Predictor:
-    with heavy_imports():
-        from medtl_gui.models.engine import Engine
-        from medtl_gui.models.model_file import load_model
+    preload_torch()
+    from medtl_gui.models.engine import Engine
+    from medtl_gui.models.model_file import load_model
 
-        progress.check()
-        return Predictor(Engine(load_model(path)))
+    progress.check()
+    return Predictor(Engine(load_model(path)))

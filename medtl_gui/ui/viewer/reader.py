@@ -117,7 +117,7 @@ class Reader(QObject):
         """Starts whatever the frame on show still lacks."""
         if self.shown and self.shown.enhanced:  # only the window or the enhancement changed
             self._enhance()
-        if self._lacks_enhancement() or (self.shown and self.shown.lacks_answer):
+        if self.lacks_enhancement or (self.shown and self.shown.lacks_answer):
             self._rest.start()
 
     def _worker(self, take: Callable[[Shown], None], fail: Callable[[str], None]) -> Worker:
@@ -172,14 +172,15 @@ class Reader(QObject):
             self.play(False)
             self._render()
 
-    def _lacks_enhancement(self) -> bool:
+    @property
+    def lacks_enhancement(self) -> bool:
         shown = self.shown
         if not (shown and shown.picture and shown.request.enhancement):
             return False
         return not shown.enhanced or shown.enhanced.request != shown.request
 
     def _enhance(self) -> None:
-        if (shown := self.shown) and self._lacks_enhancement() and not self._enhancer.busy:
+        if (shown := self.shown) and self.lacks_enhancement and not self._enhancer.busy:
             self._enhancer.start(lambda _: add_enhancement(shown))
 
     def _take_enhancement(self, result: Shown) -> None:

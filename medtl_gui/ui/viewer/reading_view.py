@@ -206,7 +206,8 @@ class ReadingView(QWidget):
             self._suggested_for = self.study.scan
             panel.models.suggest_for(shown.frame)
         self.series_list.draw_thumbnails_after(self.study.series, shown.frame)
-        if self.panes.prediction in self.panes.showing():
+        # A first enhancement beside the linking of torch would wait for it, and hold up the window.
+        if self.panes.prediction in self.panes.showing() and not self.reader.lacks_enhancement:
             panel.models.load()
 
     def _extras(self) -> dict[str, object]:

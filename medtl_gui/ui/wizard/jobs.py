@@ -1,6 +1,5 @@
 """What the Train tab does off the GUI thread. Each job imports its libraries there too."""
 
-import gc
 import threading
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +13,7 @@ from medtl_gui.base.paths import user_path
 from medtl_gui.base.progress import Progress
 from medtl_gui.cohorts.cohort import AuditedCohort
 from medtl_gui.models.names import model_name
+from medtl_gui.ui.importing import preload_torch
 from medtl_gui.ui.widgets import to_image
 
 if TYPE_CHECKING:
@@ -51,6 +51,7 @@ class Trained:
 
 
 def find_devices(_progress: Progress) -> dict[str, str]:
+    preload_torch()
     from medtl_gui.learning.compute import available_devices
 
     return available_devices()
@@ -59,6 +60,7 @@ def find_devices(_progress: Progress) -> dict[str, str]:
 def preview_augmentation(
     cohort: AuditedCohort, recipe: "Recipe", draw: int, progress: Progress
 ) -> list[tuple[str, QImage]]:
+    preload_torch()
     import numpy as np
     import torch
 
@@ -89,6 +91,7 @@ def propose(
     like: "Plan | None" = None,
     timing: "Timing | None" = None,
 ) -> Proposal:
+    preload_torch()
     from medtl_gui.experiments.plan_text import describe_plan
     from medtl_gui.experiments.planning import plan_experiment
     from medtl_gui.experiments.timing import measure_timing
@@ -116,6 +119,7 @@ def train_offer(offer: Offer, folder: Path, progress: Progress) -> Trained:
 
 def continue_run(run: "UnfinishedRun", progress: Progress) -> Trained:
     progress.step("Getting ready")
+    preload_torch()
     from medtl_gui.experiments.resuming import plan_again
     from medtl_gui.experiments.timing import measure_timing
 
@@ -129,8 +133,6 @@ def _train(plan: "Plan", timing: "Timing", folder: Path, progress: Progress) -> 
     from medtl_gui.experiments.result_format import MODEL
     from medtl_gui.experiments.training import add_to_library, train
 
-    # A full collection would walk torch's million objects, and hold up the window while it did.
-    gc.freeze()
     with _TORCH_IN_USE:
         train(plan, timing, folder, progress)
     try:
@@ -160,6 +162,7 @@ def practise(progress: Progress) -> Trained:
 
 def evaluate_model(model: Path, cohort: AuditedCohort, options: "CohortOptions", progress: Progress) -> Path:
     progress.step("Loading the model")
+    preload_torch()
     from medtl_gui.experiments.outside_test import evaluate
     from medtl_gui.models.model_file import load_model
 
