@@ -61,7 +61,7 @@ class FinalFit:
             temperature = decision.classifier.temperature
             decision = replace(decision, classifier=replace(fresh, temperature=temperature))
         seen = np.concatenate([plan.cohort.fingerprints, plan.inherited])
-        model = replace(sibling, network=network.cpu(), decision=decision, familiarity=familiarity, seen=seen)
+        model = Model(sibling.card, network.cpu(), decision, familiarity, seen)  # not the sibling's identity
         progress.begin(0, _PREFIX)
         return with_precision_check(model, fitter.pictures(), unseen.samples, self._labels, progress)
 

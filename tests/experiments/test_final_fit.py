@@ -1,4 +1,5 @@
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -17,6 +18,7 @@ from medtl_gui.learning.classifiers.classifier import softmax
 from medtl_gui.learning.inference import Readout
 from medtl_gui.models.card import read_card
 from medtl_gui.models.decision import Decision
+from medtl_gui.models.engine import Engine
 from medtl_gui.models.library import installed_models
 from medtl_gui.models.model_file import load_model
 from medtl_gui.reports.summary import summary_text
@@ -74,6 +76,18 @@ def test_the_command_adds_a_final_fit_and_words_to_a_finished_run(drawn, drawn_m
     assert np.mean([a.label == s.label for a, s in zip(answers, plan.cohort.samples, strict=True)]) > 0.8
     noise = np.random.default_rng(0).integers(256, size=(4, 64, 64, 3), dtype=np.uint8)
     assert all(answer.unfamiliar for answer in model.answer(list(noise)))
+
+
+def test_a_final_fit_leaves_its_sibling_scanning_with_its_own_network(drawn, small, tmp_path, monkeypatch):
+    monkeypatch.setattr("medtl_gui.models.quantisation.FEWEST_PICTURES", 1)
+    plan = run_training(drawn, tmp_path, "standard", small | {"epochs": 1, "final_fit": True})
+    pictures = list(load_pictures(plan.cohort.samples[::8], Preparation(64), Progress()))
+    for name in ("evaluated.medtl", "model.medtl"):
+        model = replace(load_model(tmp_path / name), extras={})  # in float32
+        for scanned, own in zip(
+            Engine(model, many=True).answer(pictures), model.answer(pictures), strict=True
+        ):
+            assert scanned.probabilities == pytest.approx(own.probabilities, abs=1e-3)
 
 
 def test_recalibration_finds_the_true_temperature_and_keeps_every_call():
