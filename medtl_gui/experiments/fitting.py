@@ -105,8 +105,9 @@ class Fitter:
             threshold = choose_threshold(probabilities[validation, positive], labels[validation] == positive)
             decision = replace(decision, positive=positive, threshold=threshold)
             result = replace(result, threshold=threshold)
-        predictions = replace(everything, probabilities=probabilities, predicted=decision.call(probabilities))
         familiarity = self.familiarity(readout[train], readout[validation], split.train)
+        shown = familiarity.doubted(probabilities, readout.texture)
+        predictions = replace(everything, probabilities=shown, predicted=decision.call(probabilities))
         model = Model(self._card(setting, decision), network.cpu(), decision, familiarity, plan.inherited)
         return replace(result, predictions=predictions), model
 

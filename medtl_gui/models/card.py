@@ -18,7 +18,7 @@ from medtl_gui.learning.catalogue import BACKBONES
 from medtl_gui.models.answer import UNFAMILIAR
 from medtl_gui.models.class_names import is_healthy
 
-FORMAT = 2
+FORMAT = 3
 MOST_FILE_BYTES = 4 << 30
 MOST_HEADER_BYTES = 2 << 20
 _PIXELS_AT_ONCE = 1 << 22

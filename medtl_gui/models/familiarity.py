@@ -1,13 +1,15 @@
 """Recognises pictures unlike those that a model learned from."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
+from pydantic import Field
 
 _SHRINKAGE = 0.05
 _MARGIN = 1.5  # times the distance that 19 in 20 validation pictures keep within
 _GREY_MARGIN = 1.25  # for fine textures: other grey scans lie close, and no video codec blurs a slice
+_MOST_DOUBT = 0.9  # so that the classes keep their order
 _BLANK = 2  # levels of standard deviation
 
 
@@ -20,6 +22,7 @@ class Familiarity:
     limit: float
     grey: bool
     colour: bool
+    usual: Annotated[float, Field(ge=0.01, le=1)] | None = None  # the strangeness at which doubt begins
 
     @classmethod
     def fit(
@@ -32,12 +35,30 @@ class Familiarity:
         centre = train.mean(axis=0)
         margin = _GREY_MARGIN if fine and not in_colour.any() else _MARGIN
         limit = margin * np.quantile(_distances(validation, centre, whitening), 0.95)
-        return cls(centre, whitening, float(limit), grey=not in_colour.all(), colour=bool(in_colour.any()))
+        return cls(
+            centre,
+            whitening,
+            float(limit),
+            grey=not in_colour.all(),
+            colour=bool(in_colour.any()),
+            usual=1 / margin,
+        )
 
     def declines(self, pictures: np.ndarray, texture: np.ndarray) -> np.ndarray:
         seen_kind = np.where(in_colour(pictures), self.colour, self.grey)
         blank = pictures[:, ::4, ::4].std(axis=(1, 2)).max(axis=1) < _BLANK
         return ~seen_kind | blank | ~(self.strangeness(texture) <= 1)
+
+    def doubted(self, probabilities: np.ndarray, texture: np.ndarray) -> np.ndarray:
+        """Drawn towards even odds for a picture stranger than those on which they were calibrated.
+
+        Another device's frames lie just there: too near to decline, and wrong as often as a guess.
+        """
+        if self.usual is None:
+            return probabilities
+        beyond = np.nan_to_num(self.strangeness(texture) / self.usual - 1, nan=np.inf)
+        doubt = (beyond / (_MARGIN - 1)).clip(0, _MOST_DOUBT)[:, None]
+        return probabilities + doubt * (1 / probabilities.shape[1] - probabilities)
 
     def strangeness(self, texture: np.ndarray) -> np.ndarray:
         """1 at the limit."""

@@ -94,6 +94,7 @@ class Model:
             self.decision.call(probabilities),
             self.familiarity.declines(pictures, readout.texture),
         )
+        probabilities = self.familiarity.doubted(probabilities, readout.texture)
         return [
             Answer(self.classes, own, int(call), bool(unfamiliar))
             for own, call, unfamiliar in zip(probabilities, calls, declined, strict=True)

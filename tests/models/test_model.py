@@ -18,6 +18,7 @@ from medtl_gui.learning.rows import Rows
 from medtl_gui.models import model_file
 from medtl_gui.models.answer import Answer
 from medtl_gui.models.decision import Decision
+from medtl_gui.models.familiarity import Familiarity
 from medtl_gui.models.heat import silenced_heat
 from medtl_gui.models.library import find_model, install_model, installed_models
 from medtl_gui.models.model_file import load_model, save_model
@@ -62,6 +63,23 @@ def test_blank_frames_and_noise_are_declined(drawn_model, frame):
         assert model.explain(Frame(pixels.astype(np.uint8))).label == "unfamiliar"
 
 
+def test_confidence_fades_between_the_usual_pictures_and_the_declined_ones():
+    random = np.random.default_rng(0)
+    train, validation, unseen = random.normal(size=(3, 2000, 30))
+    familiarity = Familiarity.fit(train, validation, np.ones(2000, bool))
+    sure = random.dirichlet([0.2] * 4, 2000)
+    assert (familiarity.doubted(sure, unseen) == sure).all(axis=1).mean() == pytest.approx(0.95, abs=0.02)
+
+    shifted = unseen + 1.1  # as another device's frames are: odd, and mostly short of the limit
+    doubted = familiarity.doubted(sure, shifted)
+    assert (familiarity.strangeness(shifted) < 1).mean() > 0.8
+    assert (doubted.max(axis=1) >= 0.9).mean() < 0.05 < 0.25 < (sure.max(axis=1) >= 0.9).mean()
+    for texture in (shifted, 1e6 * shifted, np.nan * shifted):
+        doubted = familiarity.doubted(sure, texture)
+        assert np.array_equal(doubted.argmax(axis=1), sure.argmax(axis=1))
+        assert doubted.sum(axis=1) == pytest.approx(1)
+
+
 def test_a_model_holds_no_patient_id_or_path(drawn, drawn_model):
     with safe_open(drawn_model, "pt") as file:
         text = json.dumps(json.loads(file.metadata()["medtl"]))
@@ -90,7 +108,7 @@ def test_a_damaged_model_is_named(drawn_model, tmp_path, damage):
 def test_a_model_from_a_later_release_asks_for_an_update(drawn_model, tmp_path, monkeypatch):
     model = load_model(drawn_model)
     with monkeypatch.context() as patch:
-        patch.setattr(model_file, "FORMAT", 3)
+        patch.setattr(model_file, "FORMAT", model_file.FORMAT + 1)
         save_model(model, tmp_path / "later.medtl")
     with pytest.raises(MedTLError, match="newer MedTL"):
         load_model(tmp_path / "later.medtl")

@@ -14,6 +14,7 @@ from medtl_gui.reports.reading.handover import gather
 from medtl_gui.reports.reading.key_images import key_images
 from medtl_gui.reports.reading.screen_picture import write_picture
 from medtl_gui.reports.reading.study_report import write_study_report
+from medtl_gui.reports.reading.timeline import spaced
 from medtl_gui.studies.decisions import Decision
 from medtl_gui.studies.findings import find_findings
 from medtl_gui.studies.patient_details import names_in_pixels
@@ -247,3 +248,9 @@ def test_an_image_that_the_reader_dismissed_does_not_stand_for_its_finding(tmp_p
     with open_scan(patient_series(tmp_path, len(scores))) as scan:
         handover = gather(scan, made_model(), scores, review)
     assert [(each.first, each.last, each.frame) for each in handover.findings] == [(2, 4, 4)]
+
+
+def test_the_timelines_numbers_stay_apart_and_on_the_page():
+    places = spaced([1, 2, 3, 450, 899, 900], 900)
+    assert places == pytest.approx([1, 21, 41, 450, 880, 900])
+    assert not len(spaced([], 900))

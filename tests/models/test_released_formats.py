@@ -1,4 +1,4 @@
-"""A format 1 model, laid out key by key, must keep its answer in every release. Never change the numbers."""
+"""Released models, laid out key by key, keep their answers in every release. Never change the numbers."""
 
 import hashlib
 import json
@@ -19,7 +19,10 @@ def fixed_values(name, shape):
     return np.frombuffer(stream, np.int8).reshape(shape).astype(np.float32) / 128
 
 
-def test_a_format_1_model_keeps_its_answer(tmp_path):
+SLICE = Frame(np.kron(fixed_values("slice", (10, 12)), np.full((16, 16), 900)).astype(np.int16))
+
+
+def fixed_model():
     arrays = {
         "seen": np.ones((1, 64), np.uint8),
         "familiarity/centre": np.zeros(256, np.float32),
@@ -42,12 +45,33 @@ def test_a_format_1_model_keeps_its_answer(tmp_path):
         "decision": {"temperature": 1.5, "positive": 1, "threshold": 0.01},
         "familiarity": {"limit": 1e6, "grey": True, "colour": False},
     }
+    return description, arrays
+
+
+def test_a_format_1_model_keeps_its_answer(tmp_path):
+    description, arrays = fixed_model()
     checksum = zlib.crc32(json.dumps(description, sort_keys=True).encode())
     for name in sorted(arrays):
         checksum = zlib.crc32(arrays[name].tobytes(), checksum)
     save_file(arrays, tmp_path / "old.medtl", {"medtl": json.dumps(description | {"checksum": checksum})})
 
-    pixels = np.kron(fixed_values("slice", (10, 12)), np.full((16, 16), 900)).astype(np.int16)
-    answer = load_model(tmp_path / "old.medtl").explain(Frame(pixels))
+    answer = load_model(tmp_path / "old.medtl").explain(SLICE)
     assert answer.label == "b"
     assert answer.probabilities[1] == pytest.approx(0.5800, abs=1e-3)
+
+
+@pytest.mark.parametrize(("version", "more", "expected"), [(2, {}, 0.58), (3, {"usual": 0.8}, 0.56)])
+def test_a_later_model_keeps_its_answer_near_the_limit_of_its_experience(tmp_path, version, more, expected):
+    description, arrays = fixed_model()
+    description["format"] = version
+    description["card"] |= {"grey": True, "colour": False, "fine_texture": True, "crop": True}
+    description["familiarity"] |= {"limit": 17.304, **more}  # the slice lies at 0.9 of it
+    checksum = hashlib.sha256(json.dumps(description, sort_keys=True).encode())
+    for name, array in sorted(arrays.items()):
+        checksum.update(json.dumps([name, array.dtype.name, array.shape]).encode() + array.tobytes())
+    description["checksum"] = checksum.hexdigest()
+    save_file(arrays, tmp_path / "old.medtl", {"medtl": json.dumps(description)})
+
+    answer = load_model(tmp_path / "old.medtl").explain(SLICE)
+    assert answer.label == "b"
+    assert answer.probabilities[1] == pytest.approx(expected, abs=1e-3)
