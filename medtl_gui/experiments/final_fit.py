@@ -34,23 +34,24 @@ class FinalFit:
     def run(self, job: Job, sibling: Model, results: Results, checkpoint: Path) -> Model:
         plan, fitter, progress, rows = self._plan, self._fitter, self._progress, job.split.train
         evaluated = plan.final_jobs[results.chosen_run - 1]
-        own, unseen = evaluated.split.train, results.chosen.only("validation", "test")
-        memo, classifier = memo_beside(checkpoint), sibling.decision.classifier
+        own, unseen = evaluated.split.train, results.chosen.only("validation", "test").samples
+        memo, fuse = memo_beside(checkpoint), sibling.decision.classifier is not None
 
         job, setting = replace(job, seed=evaluated.seed), sibling.card.recipe["setting"]
         network, _ = fitter.tuned(job, setting, checkpoint, _PREFIX, epochs=self._epochs(results), patience=0)
         progress.begin(self._timing.of_reading(plan, job) / 2, _PREFIX)
-        before = fitter.read(sibling.network, rows, memo.within("sibling"))
+        before = fitter.read(sibling.network, rows, memo.within("tested"), fuse=fuse)
         progress.begin(self._timing.of_reading(plan, job) / 2, _PREFIX)
-        after = fitter.read(network, rows, memo, fuse=classifier is not None)
+        after = fitter.read(network, rows, memo, fuse=fuse)
 
         # How much farther the sibling's unseen images lie than its own.
-        apart = fitter.familiarity(before[own], before[unseen.samples], own).limit
+        apart = fitter.familiarity(before[own], before[unseen], own).limit
         ratio = apart / fitter.familiarity(before[own], before[own], own).limit
         familiarity = fitter.familiarity(after, after, rows)
         familiarity = replace(familiarity, limit=familiarity.limit * ratio)
 
-        decision = recalibrated(sibling.decision, unseen.probabilities, self._labels[unseen.samples])
+        undoubted = sibling.decision.probabilities(before[unseen])
+        decision = recalibrated(sibling.decision, undoubted, self._labels[unseen])
         if decision.classifier and decision.columns is not None:
             name, train = decision.classifier.name, Rows(after.fused, self._labels).columns(decision.columns)
             nothing = Rows(train.features[:0], train.labels[:0])
@@ -63,7 +64,7 @@ class FinalFit:
         seen = np.concatenate([plan.cohort.fingerprints, plan.inherited])
         model = Model(sibling.card, network.cpu(), decision, familiarity, seen)  # not the sibling's identity
         progress.begin(0, _PREFIX)
-        return with_precision_check(model, fitter.pictures(), unseen.samples, self._labels, progress)
+        return with_precision_check(model, fitter.pictures(), unseen, self._labels, progress)
 
     def _epochs(self, results: Results) -> int:
         recipe = self._plan.recipe

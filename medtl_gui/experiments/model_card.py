@@ -117,7 +117,7 @@ def _of_classes(results: Results, learned: np.ndarray) -> Iterator[str]:
     weak, few, dominated, thin = [], [], [], []
     for number, name in enumerate(results.classes):
         if (found := results.scores.per_class[number]["sensitivity"].value) < _WEAK:
-            weak.append(f"{found:.0%} of {name}")
+            weak.append(f"{found:.0%} of the {name} images")
         sizes = np.unique(images.groups[learned[images.labels[learned] == number]], return_counts=True)[1]
         if len(sizes) < _FEW:
             few.append(f"{name} ({len(sizes)})")

@@ -18,7 +18,8 @@ def describe_plan(plan: Plan, timing: Timing, left: list[Job] | None = None) -> 
     method = [recipe.name + (" at reduced scale" if recipe.scale == "reduced" else "")]
     method.append(BACKBONES[recipe.backbone].title)
     if recipe.epochs:
-        method.append(f"setting{'s' * (len(recipe.setting) > 1)} {', '.join(recipe.setting)}")
+        if recipe.setting != "E":  # only the head is new, as usual
+            method.append(f"setting{'s' * (len(recipe.setting) > 1)} {', '.join(recipe.setting)}")
         method.append(("up to " if recipe.patience else "") + counted(recipe.epochs, "epoch"))
     else:
         method.append("frozen")

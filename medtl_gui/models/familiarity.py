@@ -9,7 +9,7 @@ from pydantic import Field
 _SHRINKAGE = 0.05
 _MARGIN = 1.5  # times the distance that 19 in 20 validation pictures keep within
 _GREY_MARGIN = 1.25  # for fine textures: other grey scans lie close, and no video codec blurs a slice
-_MOST_DOUBT = 0.9  # so that the classes keep their order
+_MOST_DOUBT = 0.5  # more would turn clear frames into close calls, which a study lists as findings
 _BLANK = 2  # levels of standard deviation
 
 

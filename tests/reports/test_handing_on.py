@@ -252,5 +252,5 @@ def test_an_image_that_the_reader_dismissed_does_not_stand_for_its_finding(tmp_p
 
 def test_the_timelines_numbers_stay_apart_and_on_the_page():
     places = spaced([1, 2, 3, 450, 899, 900], 900)
-    assert places == pytest.approx([1, 21, 41, 450, 880, 900])
+    assert places == pytest.approx([1, 26, 51, 450, 875, 900])
     assert not len(spaced([], 900))

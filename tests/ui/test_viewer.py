@@ -349,6 +349,12 @@ def test_a_model_that_fails_leaves_the_scan_readable(user, series):
     assert user.index == 6
 
 
+def test_a_model_loads_though_scrolling_leaves_no_time_to_enhance(user, series, monkeypatch):
+    user.open(series)
+    monkeypatch.setattr(type(user.view.reader), "lacks_enhancement", True)
+    assert user.choose(FakeModel()).seen
+
+
 def test_an_installed_model_is_listed_but_not_used_unasked(user, series, medtl_home):
     (medtl_home / "models").mkdir()
     (medtl_home / "models/brain.medtl").touch()

@@ -13,7 +13,7 @@ from medtl_gui.studies.wording import clock
 
 _COLUMNS = 500  # each shows its frames' worst, and is wide enough to be seen in print
 _MOST_TRACKS = 8
-_NUMBERS_ACROSS = 45
+_NUMBERS_ACROSS = 36
 _REJECTED = "#b5b5b5"
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QHideEvent, QImage, QKeyEvent, QKeySequence, QShortcut, QShowEvent
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QVBoxLayout, QWidget
 
@@ -45,6 +45,8 @@ class ReadingView(QWidget):
         self.tools, self.notices = ToolBar(settings), Notices()
         self.series_list, self.panes = SeriesList(settings), Panes(settings)
         self.frame_bar, self.panel = FrameBar(), AnswerPanel(settings)
+        self._load_anyway = QTimer(self, singleShot=True, interval=400)
+        self._load_anyway.timeout.connect(self.panel.models.load)
         self.study_tools = tools = StudyTools(self, settings, self.reader, self.panel.models, self.frame_bar)
         self.panel.add_column(tools.decisions)
         self._settings = settings
@@ -125,6 +127,7 @@ class ReadingView(QWidget):
         self._draw()
 
     def hideEvent(self, event: QHideEvent) -> None:
+        self._load_anyway.stop()
         self.reader.stop()
 
     def _connect(self) -> None:
@@ -206,9 +209,12 @@ class ReadingView(QWidget):
             self._suggested_for = self.study.scan
             panel.models.suggest_for(shown.frame)
         self.series_list.draw_thumbnails_after(self.study.series, shown.frame)
-        # A first enhancement beside the linking of torch would wait for it, and hold up the window.
-        if self.panes.prediction in self.panes.showing() and not self.reader.lacks_enhancement:
-            panel.models.load()
+        if self.panes.prediction in self.panes.showing():
+            # A first enhancement beside the linking of torch would wait for it, and hold up the window.
+            if not self.reader.lacks_enhancement:
+                panel.models.load()
+            elif not self._load_anyway.isActive():  # while scrolling, no enhancement comes
+                self._load_anyway.start()
 
     def _extras(self) -> dict[str, object]:
         """Nothing is computed for a pane that is not on show."""
