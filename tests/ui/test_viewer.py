@@ -350,9 +350,14 @@ def test_a_model_that_fails_leaves_the_scan_readable(user, series):
 
 
 def test_a_model_loads_though_scrolling_leaves_no_time_to_enhance(user, series, monkeypatch):
+    monkeypatch.setattr("medtl_gui.ui.viewer.reader._QUICK", 0)
     user.open(series)
-    monkeypatch.setattr(type(user.view.reader), "lacks_enhancement", True)
-    assert user.choose(FakeModel()).seen
+    reader, chooser = user.view.reader, user.view.panel.models
+    reader._rest.setInterval(60_000)  # as if the next slice always came first
+    reader.step(1)
+    user.qtbot.waitUntil(lambda: reader.lacks_enhancement)
+    user.tab.use_model(Path("missing.medtl"))
+    user.qtbot.waitUntil(lambda: "does not exist" in chooser.status, timeout=30_000)
 
 
 def test_an_installed_model_is_listed_but_not_used_unasked(user, series, medtl_home):
