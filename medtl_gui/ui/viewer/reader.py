@@ -164,6 +164,8 @@ class Reader(QObject):
         self.shown = new if new.request.predictor is self.request.predictor else replace(new, answer=None)
         self.changed.emit()
         self.follow_up()
+        if old and not old.lacks_answer and new.request == self.request:  # a single step, not a scroll
+            self._predict()
         self._read_ahead(new.request)
 
     def _picture_failed(self, message: str) -> None:
