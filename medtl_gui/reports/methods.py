@@ -231,9 +231,14 @@ def _classifier(results: Results, recipe: Keys) -> list[str]:
     elif recipe["classifier"] != "softmax":
         sentences.append(f"The features went to a {_classifier_name(recipe)} classifier.")
     sentences.append("Probabilities were calibrated on validation.")
+    if results.kind == "training" and not results.versions.get("MedTL", "").startswith(("0.1.", "0.2.")):
+        sentences.append(
+            "They were drawn up to halfway towards even odds for images further from the training images "
+            "than 95% of validation images."
+        )
     if results.threshold is not None and results.positive_class is not None:
         sentences.append(f"An image was called {results.positive_class} {operating_point(results)}.")
-        sentences.append("The threshold maximised sensitivity plus specificity there.")
+        sentences.append("The threshold maximised sensitivity plus specificity on validation.")
     if recipe["scale"] == "reduced":
         sentences.append("The recipe was run at reduced scale.")
     return sentences

@@ -89,6 +89,7 @@ class FakeModel:
         self.card = SimpleNamespace(
             classes=self.classes,
             healthy_classes=("clear",),
+            cautions=[],
             chosen_slices_only=chosen_slices_only,
             synthetic=synthetic,
         )
