@@ -17,12 +17,13 @@ class _Level(NamedTuple):
     epochs: int  # for the usual number of training images
     image_size: int
     augmentation: str
+    mixup: float = 0
 
 
 _LEVELS = {  # for grey images, and for colour
     "low": (_Level(10, 160, "standard"), _Level(10, 160, "standard")),
-    "normal": (_Level(18, 192, "standard"), _Level(14, 192, "strong")),
-    "high": (_Level(36, 224, "standard"), _Level(32, 224, "strong")),
+    "normal": (_Level(22, 160, "standard", 0.4), _Level(17, 192, "strong", 0.4)),
+    "high": (_Level(36, 224, "standard", 0.4), _Level(32, 224, "strong", 0.4)),
 }
 _ON_A_GPU = {"low": "normal", "normal": "high", "high": "high"}
 
@@ -58,6 +59,7 @@ def _by_effort(recipe: Recipe, compute: Compute, training_images: int, colour: b
             "image_size": level.image_size,
             "learning_rate": 1.5e-3,
             "augmentation": level.augmentation,
+            "mixup": 0 if recipe.augmentation in ("none", "flips") else level.mixup,
         }
         suited["frozen_layers"] = 0 if recipe.rate_factors else _EARLY_LAYERS
     return suited

@@ -119,7 +119,7 @@ class Fitter:
         self._progress.begin(self._timing.of_tuning(plan, job), prefix)
         settings = replace(plan.recipe.part(TuningSettings), setting=setting, **changes)
         if job.purpose == "unaugmented":
-            settings = replace(settings, augmentation="none")
+            settings = replace(settings, augmentation="none", mixup=0)
         torch.manual_seed(job.seed)
         classes = len(plan.cohort.classes)
         network = transferred_network(plan.recipe.backbone, classes, setting, plan.weights)

@@ -62,6 +62,7 @@ class Recipe(CohortOptions):
     class_weighting: bool = True
     augmentation: Literal["none", "flips", "standard", "strong", "302-fold"] = "standard"
     augmentation_share: float = Field(default=1, gt=0, le=1)  # of the 302 variants, per epoch
+    mixup: float = Field(default=0, ge=0, le=10)  # the beta distribution's parameter; 0: no blending
     compare_augmentation: bool = False
 
     selection: Literal["none", "genetic"] = "none"

@@ -12,7 +12,7 @@ from medtl_gui.base.files import check_format_version, write_text
 from medtl_gui.base.paths import resource
 from medtl_gui.experiments.recipe import Recipe
 
-FORMAT = 2  # 1 had fewer keys
+FORMAT = 3  # earlier ones had fewer keys
 BUILT_IN = ("standard", "quick", "wang-2019", "nayyar-2021")
 _MOST_BYTES = 1 << 20
 
@@ -34,7 +34,7 @@ def read_recipe(source: str) -> dict[str, Any]:
         raise MedTLError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
     except (ValueError, RecursionError) as error:
         raise MedTLError(f"{path} is not valid TOML: {error}.") from error
-    check_format_version(path, values.pop("format", FORMAT), FORMAT)
+    check_format_version(path, version := values.pop("format", FORMAT), FORMAT)
     if not values:
         raise MedTLError(f"{path} sets no recipe keys.")
     if not isinstance(values.get("reduced", {}), dict):
@@ -42,6 +42,8 @@ def read_recipe(source: str) -> dict[str, Any]:
     for key in ("weights", "labels"):  # a file beside the recipe is found from anywhere
         if isinstance(name := values.get(key), str) and name and (path.parent / name).is_file():
             values[key] = str((path.parent / name).absolute())
+    if version < 3:  # or its effort would choose mixup, and a stored run would not repeat
+        values.setdefault("mixup", 0)
     return {"name": "custom", **values}
 
 

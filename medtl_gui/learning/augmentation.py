@@ -48,6 +48,12 @@ def augment(batch: Tensor, variants: np.ndarray | Tensor, noise: torch.Generator
     return batch
 
 
+def blend(values: Tensor, table: Tensor) -> Tensor:
+    """Each row, of pictures or of their labels, with its variant's share of the row before."""
+    shares = table[:, FIELDS.index("blend")].view(-1, *[1] * (values.ndim - 1))
+    return values.lerp(values.roll(1, 0), shares)
+
+
 def _changed_rows(table: Tensor, fields: list[str]) -> np.ndarray:
     changed = table.numpy() != as_table(unchanged(1))
     return np.flatnonzero(changed[:, [FIELDS.index(field) for field in fields]].any(axis=1))

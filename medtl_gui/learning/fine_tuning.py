@@ -22,7 +22,7 @@ from medtl_gui.learning.inference import read_out
 from medtl_gui.learning.network import Network
 from medtl_gui.learning.optimiser import Stepper, TuningSettings
 from medtl_gui.learning.sampling import draw_rows, patient_chances
-from medtl_gui.learning.variants import draw_epoch, epoch_length
+from medtl_gui.learning.variants import draw_blends, draw_epoch, epoch_length
 
 # A history entry's keys, as the chart and series that draw them.
 CURVES = {
@@ -140,6 +140,9 @@ class _Tuning:
         rows, variants = draw_epoch(
             settings.augmentation, rows, settings.augmentation_share, size, channels == 3, random
         )
+        if settings.mixup:
+            places = (epoch + np.arange(len(rows)) / len(rows)) / settings.epochs
+            variants["blend"] = draw_blends(settings.mixup, places, random)
         steps = steps_per_epoch(len(examples.train), settings)
         # Batches of nearly equal size: a last batch of a few pictures would upset batch normalisation.
         batches = np.array_split(np.arange(len(rows)), steps)

@@ -9,10 +9,9 @@ from functools import partial
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from medtl_gui.base.progress import Progress
-from medtl_gui.learning.augmentation import as_batch, as_table, augment
+from medtl_gui.learning.augmentation import as_batch, as_table, augment, blend
 from medtl_gui.learning.compute import Compute, out_of_memory
 from medtl_gui.learning.network import Network
 from medtl_gui.learning.replay import Replayer
@@ -41,6 +40,7 @@ class TuningSettings:
     rate_factors: Mapping[str, float] = field(default_factory=dict)
     frozen_layers: int = 0
     sampling: str = "images"
+    mixup: float = 0
 
 
 class Stepper:
@@ -50,10 +50,13 @@ class Stepper:
         self, network: Network, settings: TuningSettings, class_weights: np.ndarray, compute: Compute
     ) -> None:
         self.network, self._settings, self._compute = network, settings, compute
-        self._class_weights = torch.tensor(class_weights, dtype=torch.float32, device=compute.device)
+        classes, smoothing = len(class_weights), settings.label_smoothing
+        # Each label's target. Weighting whole rows keeps the smoothing from favouring the rare classes.
+        wanted = class_weights[:, None] * ((1 - smoothing) * np.eye(classes) + smoothing / classes)
+        self._wanted = torch.tensor(wanted, dtype=torch.float32, device=compute.device)
         self._frozen = _freeze(network, settings)
         groups = _rate_groups(network, settings)
-        self._factors = self._class_weights.new_tensor([group["lr"] for group in groups])
+        self._factors = self._wanted.new_tensor([group["lr"] for group in groups])
         self._rates = torch.zeros_like(self._factors)
         for group, rate in zip(groups, self._rates, strict=True):
             group["lr"] = rate
@@ -99,15 +102,13 @@ class Stepper:
         for part, variants, targets in zip(
             *(each.tensor_split(self.parts) for each in (pictures, table, labels)), strict=True
         ):
-            batch = augment(as_batch(part), variants)
+            batch, wanted = augment(as_batch(part), variants), self._wanted[targets]
+            if self._settings.mixup:
+                batch, wanted = blend(batch, variants), blend(wanted, variants)
             with _cancellable(progress) if self._compute.on_cpu else nullcontext():
                 with self._compute.autocast():
                     scores = self.network(batch).float()
-                # Weighting whole rows keeps label smoothing from favouring the rare classes.
-                losses = functional.cross_entropy(
-                    scores, targets, reduction="none", label_smoothing=self._settings.label_smoothing
-                )
-                loss = (losses * self._class_weights[targets]).sum()
+                loss = -(wanted * scores.log_softmax(1)).sum()
                 self.scaler.scale(loss / len(labels)).backward()
             sums += torch.stack([loss.detach(), (scores.argmax(1) == targets).sum()])
         self.scaler.step(self.optimiser)

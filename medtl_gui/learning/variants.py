@@ -2,14 +2,20 @@
 
 import numpy as np
 
-# Shifts are fractions of the side; noise is a standard deviation on a 0..1 scale. The last three are
-# relative changes, which a grey picture ignores.
-FIELDS = ("flip", "degrees", "scale", "right", "down", "gamma", "gain", "noise", "red", "blue", "saturation")
+FIELDS = (
+    *("flip", "degrees", "scale"),
+    *("right", "down"),  # fractions of the side
+    *("gamma", "gain"),
+    "noise",  # a standard deviation on a 0..1 scale
+    *("red", "blue", "saturation"),  # relative changes, which a grey picture ignores
+    "blend",  # the share of the batch's previous picture, and of its label
+)
 VARIANT = np.dtype([(name, np.float32) for name in FIELDS])
 PAPER_KINDS = ("noise", "scale", "shift", "rotation", "gamma")
 PAPER_FOLD = (1 + 30 * len(PAPER_KINDS)) * 2
 _PAPER_SHIFT = 40  # pixels
 _SHARP_SHARE = 0.25
+_BLENDED_SHARE = 0.85  # of a schedule: it ends on pure pictures, as are those that the model will meet
 
 
 def unchanged(count: int) -> np.ndarray:
@@ -62,6 +68,12 @@ def random_variants(kind: str, count: int, colour: bool, random: np.random.Gener
     variants["degrees"][sharp] = 90 * random.integers(0, 4 if colour else 1, sharp.sum())
     variants["scale"][sharp], variants["right"][sharp], variants["down"][sharp] = 1, 0, 0
     return variants
+
+
+def draw_blends(mixup: float, done: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """Mixup (Zhang et al. 2018). `done` is how far into the schedule each picture comes."""
+    shares = random.beta(mixup, mixup, len(done))
+    return np.minimum(shares, 1 - shares) * (done < _BLENDED_SHARE)
 
 
 def epoch_length(kind: str, pictures: int, share: float) -> int:

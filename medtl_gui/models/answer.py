@@ -14,6 +14,7 @@ class Answer:
     predicted: int
     unfamiliar: bool  # unlike the training images: show no class
     heat: np.ndarray | None = None  # float32 (classes, rows, columns) in 0..1, spanning the whole frame
+    unusual: bool = False  # short of unfamiliar, but odd enough that the probabilities were lowered
 
     @property
     def label(self) -> str:

@@ -54,11 +54,13 @@ class Familiarity:
 
         Another device's frames lie just there: too near to decline, and wrong as often as a guess.
         """
+        return probabilities + self.doubt(texture)[:, None] * (1 / probabilities.shape[1] - probabilities)
+
+    def doubt(self, texture: np.ndarray) -> np.ndarray:
         if self.usual is None:
-            return probabilities
+            return np.zeros(len(texture), np.float32)
         beyond = np.nan_to_num(self.strangeness(texture) / self.usual - 1, nan=np.inf)
-        doubt = (beyond / (_MARGIN - 1)).clip(0, _MOST_DOUBT)[:, None]
-        return probabilities + doubt * (1 / probabilities.shape[1] - probabilities)
+        return (beyond / (_MARGIN - 1)).clip(0, _MOST_DOUBT)
 
     def strangeness(self, texture: np.ndarray) -> np.ndarray:
         """1 at the limit."""

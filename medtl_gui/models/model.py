@@ -23,6 +23,7 @@ from medtl_gui.models.familiarity import Familiarity
 from medtl_gui.models.heat import sensitive_heat, silenced_heat, viewed_maps, within_box
 
 BATCH = Compute().reading_batch  # pictures that are best answered together
+_NOTABLE_DOUBT = 0.1
 
 
 @dataclass(frozen=True)
@@ -95,7 +96,8 @@ class Model:
             self.familiarity.declines(pictures, readout.texture),
         )
         probabilities = self.familiarity.doubted(probabilities, readout.texture)
+        unusual = ~declined & (self.familiarity.doubt(readout.texture) >= _NOTABLE_DOUBT)
         return [
-            Answer(self.classes, own, int(call), bool(unfamiliar))
-            for own, call, unfamiliar in zip(probabilities, calls, declined, strict=True)
+            Answer(self.classes, own, int(call), bool(unfamiliar), unusual=bool(odd))
+            for own, call, unfamiliar, odd in zip(probabilities, calls, declined, unusual, strict=True)
         ]

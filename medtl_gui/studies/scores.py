@@ -26,6 +26,7 @@ class Scores:
     probabilities: np.ndarray  # float32 (frames, classes)
     predicted: np.ndarray  # int16; means nothing where `unfamiliar`
     unfamiliar: np.ndarray  # bool
+    unusual: np.ndarray  # bool
     state: np.ndarray  # uint8, a State
     colours: np.ndarray  # uint8 (frames, 3), the mean in RGB
     seconds: np.ndarray | None  # into a video
@@ -48,6 +49,7 @@ class Scores:
             classes,
             np.zeros((frames, len(classes)), np.float32),
             np.full(frames, -1, np.int16),
+            np.zeros(frames, bool),
             np.zeros(frames, bool),
             np.full(frames, State.WAITING, np.uint8),
             np.zeros((frames, 3), np.uint8),
@@ -82,13 +84,17 @@ class Scores:
         if self.state[index] != State.SCORED:
             return None
         return Answer(
-            self.classes, self.probabilities[index], int(self.predicted[index]), bool(self.unfamiliar[index])
+            self.classes,
+            self.probabilities[index],
+            int(self.predicted[index]),
+            bool(self.unfamiliar[index]),
+            unusual=bool(self.unusual[index]),
         )
 
     def record(self, index: int, answer: Answer, colour: tuple[int, ...]) -> None:
         self.probabilities[index], self.predicted[index] = answer.probabilities, answer.predicted
-        self.unfamiliar[index], self.colours[index] = answer.unfamiliar, colour
-        self.state[index] = State.SCORED
+        self.unfamiliar[index], self.unusual[index] = answer.unfamiliar, answer.unusual
+        self.colours[index], self.state[index] = colour, State.SCORED
         self.causes.pop(index, None)
 
     def record_unreadable(self, index: int, cause: str) -> None:

@@ -13,14 +13,14 @@ CLOSE_CALL = 0.2  # the least lead in probability for one class to be named alon
 
 
 def verdict(answer: Answer) -> tuple[str, bool]:
-    """The answer in words, and whether it calls for caution."""
+    """The answer in words, and whether no class is named alone."""
     if answer.unfamiliar:
         return OUTSIDE_EXPERIENCE, True
-    chances = answer.probabilities
+    chances, unusual = answer.probabilities, " (unusual image)" * answer.unusual
     rival = max((at for at in range(len(chances)) if at != answer.predicted), key=chances.__getitem__)
     if chances[answer.predicted] - chances[rival] < CLOSE_CALL:
-        return f"Uncertain: {answer.label} or {answer.classes[rival]}", True
-    return f"Most like {answer.label}", False
+        return f"Uncertain: {answer.label} or {answer.classes[rival]}{unusual}", True
+    return f"Most like {answer.label}{unusual}", False
 
 
 def percentage(probability: float) -> str:
