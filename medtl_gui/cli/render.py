@@ -16,7 +16,7 @@ from medtl_gui.imaging.scan import Frame
 from medtl_gui.imaging.windowing import display_picture, grey_if_colourless
 from medtl_gui.models.library import find_model
 from medtl_gui.reports.targets import spare_sources
-from medtl_gui.studies.wording import OUTSIDE_EXPERIENCE
+from medtl_gui.studies.wording import OUTSIDE_EXPERIENCE, UNUSUAL
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -58,5 +58,7 @@ def _with_prediction(picture: np.ndarray, frame: Frame, name: str) -> np.ndarray
         print(f"{OUTSIDE_EXPERIENCE}: no heat map is drawn.")
         return picture
     assert answer.heat is not None
-    print(f"{answer.label} (probability {answer.probabilities[answer.predicted]:.2f})")
+    print(
+        f"{answer.label} (probability {answer.probabilities[answer.predicted]:.2f}){UNUSUAL * answer.unusual}"
+    )
     return with_layer(picture, heat_layer(answer.heat[answer.predicted], DEFAULT_OPACITY))

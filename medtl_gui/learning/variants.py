@@ -15,7 +15,7 @@ PAPER_KINDS = ("noise", "scale", "shift", "rotation", "gamma")
 PAPER_FOLD = (1 + 30 * len(PAPER_KINDS)) * 2
 _PAPER_SHIFT = 40  # pixels
 _SHARP_SHARE = 0.25
-_BLENDED_SHARE = 0.85  # of a schedule: it ends on pure pictures, as are those that the model will meet
+BLENDED_SHARE = 0.85  # of a schedule: it ends on pure pictures, as are those that the model will meet
 
 
 def unchanged(count: int) -> np.ndarray:
@@ -73,7 +73,7 @@ def random_variants(kind: str, count: int, colour: bool, random: np.random.Gener
 def draw_blends(mixup: float, done: np.ndarray, random: np.random.Generator) -> np.ndarray:
     """Mixup (Zhang et al. 2018). `done` is how far into the schedule each picture comes."""
     shares = random.beta(mixup, mixup, len(done))
-    return np.minimum(shares, 1 - shares) * (done < _BLENDED_SHARE)
+    return np.minimum(shares, 1 - shares) * (done < BLENDED_SHARE)
 
 
 def epoch_length(kind: str, pictures: int, share: float) -> int:

@@ -11,6 +11,7 @@ from medtl_gui.base.wording import counted, listed
 from medtl_gui.evaluation.answers import RESAMPLES
 from medtl_gui.experiments.result_data import Results
 from medtl_gui.learning.catalogue import BACKBONES
+from medtl_gui.learning.variants import BLENDED_SHARE
 from medtl_gui.reports.caveats import patients_on_both_sides
 from medtl_gui.reports.privacy import publishable
 from medtl_gui.reports.summary import basis, operating_point
@@ -195,6 +196,11 @@ def _network(results: Results, recipe: Keys) -> list[str]:
     if recipe["augmentation"] == "302-fold" and recipe["augmentation_share"] < 1:
         augmented += f", of which each epoch drew {100 * recipe['augmentation_share']:.3g}%"
     sentences.append(f"Training images {augmented}.")
+    if recipe["mixup"]:
+        sentences.append(
+            f"For the first {BLENDED_SHARE:.0%} of training, pairs of images and their labels were blended "
+            f"(mixup, alpha {recipe['mixup']:g}; Zhang et al. 2018)."
+        )
     if any(arm.comparison == "augmentation" for arm in results.arms):
         sentences.append("Training was repeated without augmentation, for comparison on validation.")
     return sentences

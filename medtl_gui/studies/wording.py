@@ -6,6 +6,7 @@ from medtl_gui.imaging.scan import Scan
 from medtl_gui.models.answer import Answer
 
 OUTSIDE_EXPERIENCE = "Outside this model's experience"
+UNUSUAL = " (unusual image)"
 ORDERS_THE_READING = (
     "The scan orders your reading. It does not replace it: an image without a flag can still be abnormal."
 )
@@ -16,7 +17,7 @@ def verdict(answer: Answer) -> tuple[str, bool]:
     """The answer in words, and whether no class is named alone."""
     if answer.unfamiliar:
         return OUTSIDE_EXPERIENCE, True
-    chances, unusual = answer.probabilities, " (unusual image)" * answer.unusual
+    chances, unusual = answer.probabilities, UNUSUAL * answer.unusual
     rival = max((at for at in range(len(chances)) if at != answer.predicted), key=chances.__getitem__)
     if chances[answer.predicted] - chances[rival] < CLOSE_CALL:
         return f"Uncertain: {answer.label} or {answer.classes[rival]}{unusual}", True

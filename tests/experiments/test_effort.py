@@ -1,6 +1,6 @@
 import pytest
 
-from medtl_gui.experiments.effort import suited_keys
+from medtl_gui.experiments.effort import suited_keys, suited_recipe
 from medtl_gui.experiments.recipe_files import load_recipe
 from medtl_gui.learning.compute import Compute
 
@@ -21,6 +21,16 @@ def test_only_grey_images_are_cropped():
 
 def test_layers_with_rates_of_their_own_are_not_frozen():
     assert keys()["frozen_layers"] > 0 == keys(rate_factors={"stem": 0.1})["frozen_layers"]
+
+
+def test_images_are_blended_unless_plainer_variations_or_an_earlier_recipe_are_chosen(tmp_path):
+    (tmp_path / "old.toml").write_text('format = 2\neffort = "normal"')
+
+    def mixup(name, **changes):
+        return suited_recipe(load_recipe(name, changes), Compute(), 2000, False).mixup
+
+    assert mixup("standard") > 0
+    assert mixup("standard", augmentation="none") == mixup(str(tmp_path / "old.toml")) == 0
 
 
 @pytest.mark.parametrize("text", ['format = 1\nname = "standard"', 'backbone = "mobilenetv3"'])

@@ -17,7 +17,7 @@ from medtl_gui.learning.compute import Compute, choose_compute
 from medtl_gui.learning.fine_tuning import Examples, _validate, fine_tune
 from medtl_gui.learning.inference import read_out
 from medtl_gui.learning.optimiser import Stepper, TuningSettings
-from medtl_gui.learning.variants import unchanged
+from medtl_gui.learning.variants import draw_blends, unchanged
 
 PAPER = replace(load_recipe("wang-2019").part(TuningSettings), setting="D", augmentation="none")
 
@@ -44,6 +44,28 @@ def test_a_step_moves_each_layer_at_its_own_rate(network, examples):
     for name, rate in rates.items():
         before = reference.get_submodule(name).weight
         torch.testing.assert_close(network.get_submodule(name).weight, before - rate * before.grad)
+
+
+@pytest.mark.parametrize("mixup", [0, 0.4])
+def test_the_loss_is_torchs_cross_entropy_shared_between_blended_labels(network, examples, mixup):
+    variants, weights = unchanged(24), torch.tensor([0.5, 1.5])
+    variants["blend"] = np.linspace(0, mixup, 24)
+    shares, labels = torch.tensor(variants["blend"].copy()), torch.tensor(examples.labels)
+    pictures, each = as_batch(examples.pictures), shares.view(-1, 1, 1, 1)
+    scores = copy.deepcopy(network)((1 - each) * pictures + each * pictures.roll(1, 0))
+    own, other = (
+        weights[truth] * functional.cross_entropy(scores, truth, reduction="none", label_smoothing=0.1)
+        for truth in (labels, labels.roll(1))
+    )
+    stepper = Stepper(network, replace(PAPER, label_smoothing=0.1, mixup=mixup), weights.numpy(), Compute())
+    loss, _ = stepper.step(torch.tensor(examples.pictures), variants, examples.labels, 0, Progress())
+    assert loss.item() == pytest.approx(((1 - shares) * own + shares * other).sum().item(), rel=1e-4)
+
+
+def test_a_picture_keeps_the_greater_share_of_its_blend_and_training_ends_unblended():
+    shares = draw_blends(0.4, np.linspace(0, 1, 2000), np.random.default_rng(0))
+    assert 0.1 < shares[:1600].mean() < shares.max() <= 0.5
+    assert not shares[1800:].any()
 
 
 def test_early_stopping_ends_with_the_best_epochs_weights(network, examples):
@@ -102,7 +124,7 @@ def test_a_run_resumed_within_an_epoch_equals_an_unbroken_one(
     examples, compute, optimiser, tmp_path, monkeypatch
 ):
     choose_compute(compute.device)
-    settings, checkpoint = replace(NOISY, optimiser=optimiser), tmp_path / "state"
+    settings, checkpoint = replace(NOISY, optimiser=optimiser, mixup=0.4), tmp_path / "state"
     history, weights = tuned("mobilenetv3", examples, settings, compute)
     monkeypatch.setattr(fine_tuning, "CHECKPOINT_SECONDS", 0)
     with pytest.raises(Stop):

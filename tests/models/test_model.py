@@ -11,9 +11,10 @@ from medtl_gui.base.progress import Progress
 from medtl_gui.imaging.opening import open_scan
 from medtl_gui.imaging.preprocessing import Preparation
 from medtl_gui.imaging.scan import Frame
+from medtl_gui.learning.augmentation import as_batch
 from medtl_gui.learning.backbones import untrained_network
 from medtl_gui.learning.classifiers import TITLES, fit_classifiers
-from medtl_gui.learning.inference import read_maps
+from medtl_gui.learning.inference import Readout, read_maps
 from medtl_gui.learning.rows import Rows
 from medtl_gui.models import model_file
 from medtl_gui.models.answer import Answer
@@ -22,6 +23,8 @@ from medtl_gui.models.familiarity import Familiarity
 from medtl_gui.models.heat import silenced_heat
 from medtl_gui.models.library import find_model, install_model, installed_models
 from medtl_gui.models.model_file import load_model, save_model
+from medtl_gui.studies.scores import Scores
+from medtl_gui.studies.wording import verdict
 from tests.training import rows_of
 
 
@@ -78,6 +81,26 @@ def test_confidence_fades_between_the_usual_pictures_and_the_declined_ones():
         doubted = familiarity.doubted(sure, texture)
         assert np.array_equal(doubted.argmax(axis=1), sure.argmax(axis=1))
         assert doubted.sum(axis=1) == pytest.approx(1)
+
+
+def test_an_answer_says_when_its_probabilities_were_lowered_and_a_scan_keeps_that(drawn_model, frame):
+    model = load_model(drawn_model)
+    picture, familiarity = model.picture(frame), model.familiarity
+    texture = Readout.of(part.detach() for part in model.readout(as_batch(picture[None]))).texture
+    distance, scores = (
+        float(familiarity.strangeness(texture)[0]) * familiarity.limit,
+        Scores.empty(3, model.classes),
+    )
+    for index, strangeness in enumerate((0.5, 0.95, 1.1)):
+        wary = replace(model, familiarity=replace(familiarity, limit=distance / strangeness))
+        scores.record(index, wary.answer([picture])[0], (0, 0, 0))
+    usual, unusual, declined = map(scores.answer, range(3))
+    assert unusual.probabilities.max() < usual.probabilities.max()
+    assert ["(unusual image)" in verdict(each)[0] for each in (usual, unusual, declined)] == [
+        False,
+        True,
+        False,
+    ]
 
 
 def test_a_model_holds_no_patient_id_or_path(drawn, drawn_model):

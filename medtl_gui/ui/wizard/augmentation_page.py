@@ -39,6 +39,7 @@ class AugmentationPage(QWizardPage):
             [
                 Row("augmentation", "Variations", _KINDS),
                 Row("augmentation_share", "Share of the 302 per epoch"),
+                Row("mixup", "Blend pairs of images (0: never)", unset="Automatic"),
                 Row("compare_augmentation", "Also train without, to compare", switch=True),
             ],
         )

@@ -144,7 +144,9 @@ class TableView(QWidget):
         header = table.horizontalHeader()
         header.setStretchLastSection(True)
         header.setHighlightSections(False)
-        table.setStyleSheet("QTableView::item, QHeaderView::section { padding-left: 8px; padding-right: 8px; }")
+        table.setStyleSheet(
+            "QTableView::item, QHeaderView::section { padding-left: 8px; padding-right: 8px; }"
+        )
         header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
         table.setSortingEnabled(True)
         header.sortIndicatorChanged.connect(lambda column, _: self.order.setCurrentIndex(column))
