@@ -17,13 +17,13 @@ class _Level(NamedTuple):
     epochs: int  # for the usual number of training images
     image_size: int
     augmentation: str
-    mixup: float = 0
+    mixup: float = 0  # in colour, it cost more in a class of few patients than it gained in the others
 
 
 _LEVELS = {  # for grey images, and for colour
     "low": (_Level(10, 160, "standard"), _Level(10, 160, "standard")),
-    "normal": (_Level(22, 160, "standard", 0.4), _Level(17, 192, "strong", 0.4)),
-    "high": (_Level(36, 224, "standard", 0.4), _Level(32, 224, "strong", 0.4)),
+    "normal": (_Level(22, 160, "standard", 0.4), _Level(14, 192, "strong")),
+    "high": (_Level(36, 224, "standard", 0.4), _Level(32, 224, "strong")),
 }
 _ON_A_GPU = {"low": "normal", "normal": "high", "high": "high"}
 
