@@ -19,6 +19,7 @@ from medtl_gui.experiments.run_lock import locked
 
 _FORMAT = 1
 _FREE_KEYS = (*CARD_KEYS, "final_fit", "scheduler")  # they change none of the run's predictions
+_RETUNED_KEYS = ("epochs", "image_size")  # an earlier release's effort may have chosen others
 _SAFETENSORS_SCRATCH = ".tmp??????"
 _OWN_FILES = (
     stored.RESULTS,
@@ -60,7 +61,8 @@ class RunFolder:
             return recipe
         theirs, defaults = _recipe_in(claim), _defaults()
         inherited = {key: value for key, value in defaults.items() if key not in theirs}
-        inherited |= {key: theirs[key] for key in _FREE_KEYS if key in theirs}
+        kept = (*_FREE_KEYS, *(_RETUNED_KEYS if inherited else ()))
+        inherited |= {key: theirs[key] for key in kept if key in theirs}
         asked = recipe.model_dump(exclude_unset=True)
         return Recipe.checked(inherited | asked | ({"final_fit": True} if self.fitted_on_all else {}))
 

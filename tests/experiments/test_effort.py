@@ -1,7 +1,11 @@
+import json
+import shutil
+
 import pytest
 
 from medtl_gui.experiments.effort import suited_keys, suited_recipe
 from medtl_gui.experiments.recipe_files import load_recipe
+from medtl_gui.experiments.run_folder import RunFolder
 from medtl_gui.learning.compute import Compute
 
 
@@ -31,6 +35,17 @@ def test_images_are_blended_unless_plainer_variations_or_an_earlier_recipe_are_c
 
     assert mixup("standard") > 0
     assert mixup("standard", augmentation="none") == mixup(str(tmp_path / "old.toml")) == 0
+
+
+def test_an_earlier_releases_run_goes_on_with_what_its_effort_chose(drawn_model, tmp_path):
+    run = shutil.copytree(drawn_model.parent, tmp_path / "run")
+    assert "epochs" not in RunFolder(run).continued(load_recipe("standard")).model_fields_set
+    claim = json.loads((run / "run.json").read_text())
+    claim["recipe"] |= {"epochs": 20, "image_size": 192}
+    del claim["recipe"]["mixup"]
+    (run / "run.json").write_text(json.dumps(claim))
+    recipe = suited_recipe(RunFolder(run).continued(load_recipe("standard")), Compute(), 2000, False)
+    assert (recipe.epochs, recipe.image_size, recipe.mixup) == (20, 192, 0)
 
 
 @pytest.mark.parametrize("text", ['format = 1\nname = "standard"', 'backbone = "mobilenetv3"'])
