@@ -21,6 +21,8 @@ def describe_plan(plan: Plan, timing: Timing, left: list[Job] | None = None) -> 
         if recipe.setting != "E":  # only the head is new, as usual
             method.append(f"setting{'s' * (len(recipe.setting) > 1)} {', '.join(recipe.setting)}")
         method.append(("up to " if recipe.patience else "") + counted(recipe.epochs, "epoch"))
+        if recipe.mixup:
+            method.append("mixup")
     else:
         method.append("frozen")
     by = "by patient" if plan.cohort.patients_known else "with look-alike images together (patients unknown)"

@@ -105,7 +105,7 @@ class Tally:
                 prediction = status.value
             else:
                 prediction, probability = answer.label, float(answer.probabilities[leading])
-                notes = [f"{words}."] * close + notes
+                notes = [f"{words}."] * (close or answer.unusual) + notes
         return Row(
             self.case,
             ", ".join(dict.fromkeys(self._kinds)),

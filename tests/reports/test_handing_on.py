@@ -170,6 +170,14 @@ def test_an_image_without_an_answer_is_never_passed_as_normal(script, headline, 
     assert bool(handover.cautions) == headline.startswith("Not ")
 
 
+def test_a_suggestion_says_that_its_key_image_is_unusual(tmp_path):
+    scores = scores_of("U........u")
+    scores.unusual[9] = True
+    with open_scan(patient_series(tmp_path, 10)) as scan:
+        findings = gather(scan, made_model(), scores).findings
+    assert [each.suggestion.endswith("an unusual image") for each in findings] == [False, True]
+
+
 def test_a_slice_that_the_reader_only_passed_gets_no_answer(tmp_path):
     with open_scan(patient_series(tmp_path, 5)) as scan:
         model = made_model(chosen_slices_only=True)

@@ -3,6 +3,7 @@
 import csv
 import itertools
 import shutil
+from dataclasses import replace
 
 import cv2
 import nibabel
@@ -105,6 +106,13 @@ def test_a_case_is_clear_only_if_every_image_is_and_in_any_order(scan):
 def test_the_key_image_is_the_strongest_and_no_finding_outvotes_another(scan):
     assert row_for("..u.U.u", scan).key[1] == 4
     assert row_for("...u", scan, healthy=()).status == Status.MIXED
+
+
+def test_a_row_says_that_its_key_image_is_unusual(scan):
+    tally = Tally(Case("C-1", "place", ()), CLASSES, ("normal",))
+    tally.opened(scan)
+    tally.add(replace(answer("U"), unusual=True), (scan.path, 0))
+    assert (tally.row().note, row_for("U", scan).note) == ("Most like ulcer (unusual image).", "")
 
 
 def test_every_file_is_a_row_or_a_failure_with_its_cause(clinic):

@@ -41,6 +41,7 @@ class Remark:
     suggested: str  # by the model
     probability: float | None
     uncertain: bool
+    unusual: bool  # its key image
     label: str  # what it stands as; empty unless it is a finding
     verdict: Verdict
     decision: str  # in words
@@ -50,7 +51,8 @@ class Remark:
     def suggestion(self) -> str:
         if self.probability is None:
             return self.suggested or "none"
-        return f"{self.suggested}, {percentage(self.probability)}{', a close call' * self.uncertain}"
+        cautions = ", a close call" * self.uncertain + ", an unusual image" * self.unusual
+        return f"{self.suggested}, {percentage(self.probability)}{cautions}"
 
     @property
     def rejected(self) -> bool:
@@ -216,6 +218,7 @@ def _remark(entry: Entry, number: int, label: str, scores: Scores) -> Remark:
         finding.label if finding else decision.suggested if decision else "",
         finding.score if finding else None,
         bool(finding and finding.uncertain),
+        bool(finding and scores.unusual[finding.key]),
         label,
         decision.verdict if decision else Verdict.OPEN,
         decision.words if decision and entry.decided else "Not reviewed",

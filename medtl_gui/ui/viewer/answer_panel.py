@@ -144,7 +144,7 @@ class AnswerPanel(QWidget):
         self._answer = answer
         words, cautious = wording.verdict(answer) if answer else ("", False)
         self.verdict.setText(words)
-        self.verdict.setProperty("role", "warning" if cautious else "heading")
+        self.verdict.setProperty("role", "warning" if cautious or (answer and answer.unusual) else "heading")
         self.verdict.style().polish(self.verdict)
         self.explanation.setVisible(bool(answer and answer.unfamiliar))
         self.probabilities.show_answer(answer)

@@ -105,7 +105,8 @@ class Panes(QWidget):
         if answer.heat is None:
             return replace(scene, title="Prediction: working…")
         heat: np.ndarray = heat_layer(answer.heat[heat_class], self._settings.opacity / 100)
-        return replace(scene, title=f"Prediction: evidence for {answer.classes[heat_class]}", heat=heat)
+        title = f"Prediction: evidence for {answer.classes[heat_class]}{wording.UNUSUAL * answer.unusual}"
+        return replace(scene, title=title, heat=heat)
 
     def _measure(self, ruler: Ruler, new: bool) -> None:
         rulers = self.original.scene.rulers

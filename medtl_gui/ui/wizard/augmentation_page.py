@@ -39,8 +39,8 @@ class AugmentationPage(QWizardPage):
             [
                 Row("augmentation", "Variations", _KINDS),
                 Row("augmentation_share", "Share of the 302 per epoch"),
-                Row("mixup", "Blend pairs of images (0: never)", unset="Automatic"),
-                Row("compare_augmentation", "Also train without, to compare", switch=True),
+                Row("compare_augmentation", "Also train with no variations, to compare", switch=True),
+                Row("mixup", "Blend image pairs (mixup)", unset="Automatic. 0: never; 0.4 is usual"),
             ],
         )
         self.problem = label(role="warning")

@@ -59,16 +59,17 @@ def _columns(card: "Card") -> list[Column]:
         end = "lowest" if name in card.healthy_classes else "highest"
         return f"The {end} probability of {name} in any image"
 
+    widths = [min(max(len(name) + 5, 9), 20) for name in card.classes]
     return [
         Column("Case", 14, lambda row: row.case.code, about="Stands for the patient in exported tables"),
-        Column("Patient", 20, lambda row: row.case.patient),
-        Column("File or folder", 26, lambda row: row.case.place),
+        Column("Patient", 17, lambda row: row.case.patient),
+        Column("File or folder", 22, lambda row: row.case.place),
         Column("Status", 15, lambda row: row.status.capitalize(), _urgency, "Sorts the most pressing first"),
-        Column("Most like", 12, lambda row: "" if row.probability is None else row.prediction),
+        Column("Most like", max(*widths, 12), lambda row: "" if row.probability is None else row.prediction),
         *(
             Column(
                 name,
-                min(max(len(name) + 4, 8), 18),
+                widths[at],
                 partial(chance, at),
                 partial(extreme, at),
                 about(name),
